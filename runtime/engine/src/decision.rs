@@ -1,0 +1,65 @@
+use smallvec::SmallVec;
+
+use crate::Value;
+use crate::tables::*;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub outcome: Outcome,
+    /// Set exactly when the outcome is `denied`.
+    pub reason: Option<Reason>,
+    /// `None` until gate 2 passes.
+    pub capability: Option<Id<Capability>>,
+    /// The rules that held, sorted by name. More than eight at once allocate.
+    pub rules: SmallVec<[Id<Rule>; 8]>,
+    /// What gate 13 chose.
+    pub route: Option<Choice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Choice {
+    pub route: Id<Route>,
+    pub version: Id<Version>,
+    pub fallback: bool,
+}
+
+impl Decision {
+    /// Every requirement that must be met, sorted and without repeats. Empty unless the outcome is `approval`.
+    pub fn approvals(&self, tables: &Tables) -> Vec<Id<Requirement>> {
+        let Some(capability) = self.capability.filter(|_| self.outcome == Outcome::Approval) else { return Vec::new() };
+        let of_rules = self.rules.iter().filter_map(|&rule| tables[rule].approvers);
+        let mut all: Vec<_> = of_rules.chain(tables.details_of(capability).approvers).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
+    /// The decision as the command line prints it. It holds internal names, so clients never see it.
+    pub fn to_value<'t>(&self, tables: &'t Tables) -> Value<'t> {
+        let route = self.route.map(|choice| {
+            let version = Some(tables[choice.version].version).filter(|version| !version.is_empty());
+            Value::map([
+                ("fallback", choice.fallback.into()),
+                ("runtime", tables[tables[tables[choice.route].runtime].name].into()),
+                ("version", version.map(|version| &tables[version]).into()),
+            ])
+        });
+        Value::map([
+            ("approvals", self.approvals(tables).into_iter().map(|id| tables[id].to_value(tables)).collect()),
+            ("capability", self.capability.map(|id| &tables[tables[id].name]).into()),
+            ("decision", self.outcome.name().into()),
+            ("reason", self.reason.map(Reason::name).into()),
+            ("route", route.into()),
+            ("rules", self.rules.iter().map(|&rule| &tables[tables[rule].name]).collect()),
+        ])
+    }
+}
+
+impl Requirement {
+    pub fn to_value<'t>(&self, tables: &'t Tables) -> Value<'t> {
+        Value::map([
+            ("quorum", self.quorum.into()),
+            ("roles", tables.member_names(Catalog::Roles, self.roles).collect()),
+        ])
+    }
+}

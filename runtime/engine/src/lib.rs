@@ -1,0 +1,39 @@
+//! Decision tables and the one function that decides over them, [`resolve`].
+//!
+//! This crate does no I/O and knows nothing of YAML, spans or CEL syntax.
+
+mod bits;
+mod call;
+mod condition;
+mod context;
+mod decision;
+mod defaults;
+mod json;
+mod operators;
+mod payload;
+mod resolve;
+mod routing;
+mod schema;
+pub mod tables;
+mod text;
+mod violation;
+mod vocabulary;
+
+pub use bits::Bits;
+pub use call::Call;
+pub use condition::{Evaluator, Fault, LOOP_STEPS, Local};
+pub use context::{Context, Installation, Invalid, Origin, Problem, ProblemKind};
+pub use decision::{Choice, Decision};
+pub use defaults::fill_defaults;
+pub use json::{MAX_DEPTH, MAX_SAFE_INTEGER, MAX_VALUES, Value};
+pub use payload::{Outgoing, outgoing, percent_encode};
+pub use resolve::{Observer, resolve, satisfying_connectors};
+pub use routing::{Candidacy, choose_version};
+pub use schema::{SCHEMA_STEPS, validate};
+pub use tables::Tables;
+pub use text::wildcard_matches;
+pub use violation::{Flaw, Violation};
+pub use vocabulary::*;
+
+#[cfg(feature = "sources")]
+pub static SOURCES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

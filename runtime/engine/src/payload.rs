@@ -1,0 +1,69 @@
+//! What a route sends: the path with its arguments in place, and the payload after `set` and `with`.
+
+use std::borrow::Cow;
+
+use crate::tables::*;
+use crate::{Call, Context, Evaluator, Fault, Value, validate};
+
+#[derive(Clone, Debug)]
+pub struct Outgoing<'a> {
+    /// Percent-encoded. Empty unless the route is a `service_http` one.
+    pub path: String,
+    /// Always a map.
+    pub payload: Value<'a>,
+}
+
+/// This cannot fail for a call that passed gate 12.
+pub fn outgoing<'a>(
+    tables: &'a Tables,
+    context: &'a Context<'a>,
+    call: &'a Call<'a>,
+    capability: Id<Capability>,
+    route: Id<Route>,
+) -> Result<Outgoing<'a>, Fault> {
+    let (evaluator, route) = (Evaluator::new(tables, context, call), &tables[route]);
+    let (mut payload, mappings) = match route.with {
+        Some(with) => (Value::Map(Vec::new()), with),
+        None => (call.args().ok_or(Fault::Unknown)?.borrowed(), tables.details_of(capability).set),
+    };
+    for mapping in &tables[mappings] {
+        if let Some(value) = mapped(&evaluator, mapping)? {
+            payload.insert(&tables[mapping.name], value.to_static());
+        }
+    }
+    let mut path = String::new();
+    for part in &tables[route.path] {
+        path += &tables[part.literal];
+        let Some(value) = part.value else { continue };
+        percent_encode(&evaluator.value(value, None)?.to_text(), &mut path);
+        if route.with.is_none() {
+            payload.remove(&tables[part.name]);
+        }
+    }
+    Ok(Outgoing { path, payload })
+}
+
+/// A mapping's value, or `None` where it is left out.
+pub(crate) fn mapped<'s>(evaluator: &'s Evaluator, mapping: &Mapping) -> Result<Option<Cow<'s, Value<'s>>>, Fault> {
+    if !mapping.present.map_or(Ok(true), |present| evaluator.test(present, None))? {
+        return Ok(None);
+    }
+    let value = evaluator.value(mapping.value, None)?;
+    let not_json = |value: &Value| value.as_f64().is_some_and(|number| !number.is_finite());
+    if value.find(&not_json).is_some() || validate(evaluator.tables, mapping.schema, &value).is_err() {
+        return Err(Fault::Error(mapping.value));
+    }
+    Ok(Some(value))
+}
+
+/// Appends the text with all but RFC 3986's unreserved characters escaped, so that it stays one segment or value.
+pub fn percent_encode(text: &str, out: &mut String) {
+    const HEX: &[u8; 16] = b"0123456789ABCDEF";
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            out.push(byte.into());
+        } else {
+            out.extend([b'%', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]].map(char::from));
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The only code that decides a call.
+
+use std::ops::ControlFlow;
+
+use crate::call::safe_integers;
+use crate::payload::mapped;
+use crate::routing::choose_route;
+use crate::tables::*;
+use crate::{Call, Candidacy, Context, Decision, Evaluator, Fault, Flaw, Value, Violation, validate, wildcard_matches};
+
+/// Watches a decision being made. `()` watches nothing and costs nothing.
+#[allow(unused_variables)]
+pub trait Observer {
+    /// Whether to go on through the later gates after one fails. The decision is the same either way.
+    const EXHAUSTIVE: bool = false;
+
+    /// A gate, named by the reason that it gives when it fails.
+    fn gate(&mut self, gate: Reason, passed: bool) {}
+    fn violation(&mut self, violation: &Violation) {}
+    fn rule(&mut self, rule: &Governed, held: Result<bool, Fault>) {}
+    fn mapping_failed(&mut self, mapping: &Mapping, node: Id<Expr>) {}
+    fn version(&mut self, route: Id<Route>, version: Id<Version>, candidacy: Candidacy) {}
+}
+
+impl Observer for () {}
+
+pub fn resolve<O: Observer>(tables: &Tables, context: &Context, call: &Call, observer: &mut O) -> Decision {
+    let decision =
+        Decision { outcome: Outcome::Denied, reason: None, capability: None, rules: Default::default(), route: None };
+    let mut resolver = Resolver { tables, context, call, observer, decision };
+    let _ = resolver.gates();
+    resolver.decision
+}
+
+struct Resolver<'a, O> {
+    tables: &'a Tables,
+    context: &'a Context<'a>,
+    call: &'a Call<'a>,
+    observer: &'a mut O,
+    decision: Decision,
+}
+
+impl<O: Observer> Resolver<'_, O> {
+    #[inline(always)]
+    fn gate(&mut self, gate: Reason, passed: bool) -> ControlFlow<()> {
+        self.observer.gate(gate, passed);
+        if passed {
+            return ControlFlow::Continue(());
+        }
+        self.decision.reason.get_or_insert(gate);
+        if O::EXHAUSTIVE { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    /// False once an exhaustive run has passed the gate that denied the call.
+    #[inline(always)]
+    fn undecided(&self) -> bool {
+        !O::EXHAUSTIVE || self.decision.reason.is_none()
+    }
+
+    #[inline(always)]
+    fn gates(&mut self) -> ControlFlow<()> {
+        let (tables, context, call) = (self.tables, self.context, self.call);
+        let (marketplace, installation) = (tables.settings.marketplace, context.installation.as_ref());
+
+        self.gate(Reason::ContextInvalid, context.invalid.is_none())?;
+        if marketplace {
+            self.gate(
+                Reason::InstallationInactive,
+                installation.is_some_and(|it| it.consented && it.state == "active"),
+            )?;
+        }
+        let Some(tool) = tables.tool(call.tool()) else { return self.gate(Reason::UnknownTool, false) };
+        let Some(id) = tables.target(tool, call.action()) else { return self.gate(Reason::UnknownAction, false) };
+        self.gate(Reason::UnknownTool, true)?;
+        if self.undecided() {
+            self.decision.capability = Some(id);
+        }
+        let capability = &tables[id];
+
+        let has_scopes = tables[capability.scopes].iter().all(|&scope| context.scopes.contains(scope));
+        self.gate(Reason::ScopeMissing, has_scopes || !call.scopes_known())?;
+        if marketplace {
+            let covers = |pattern: &str| wildcard_matches(pattern, &tables[capability.name]);
+            self.gate(Reason::NotDelegated, installation.is_some_and(|it| it.capabilities.iter().any(|p| covers(p))))?;
+        }
+        let roles = capability.roles;
+        self.gate(
+            Reason::RoleMissing,
+            roles.is_empty() || tables[roles].iter().any(|&role| context.roles.contains(role)),
+        )?;
+        self.gate(Reason::TierTooLow, context.tier >= capability.tier)?;
+        self.gate(Reason::DomainDisabled, capability.domain.is_none_or(|domain| context.domains.contains(domain)))?;
+
+        let mut evaluator = Evaluator::new(tables, context, call);
+        if let Some(args) = call.args() {
+            let checked = check_arguments(tables, capability, call, args);
+            if let Err(violation) = &checked {
+                self.observer.violation(violation);
+                // The later gates of an exhaustive run learn nothing from arguments that do not fit.
+                evaluator.args = None;
+            }
+            self.gate(Reason::InvalidArguments, checked.is_ok())?;
+        }
+        if let Some(need) = capability.entity_type {
+            let enabled =
+                is_met(&evaluator, Catalog::EntityTypes, need, &|member| context.entity_types.contains(member));
+            self.gate(Reason::EntityTypeDisabled, enabled)?;
+        }
+        if let Some(need) = capability.connectors {
+            let met = |syncing| is_met(&evaluator, Catalog::Connectors, need, &linked(context, capability, syncing));
+            // What passes gate 11 passes gate 10, so most calls need one walk.
+            let settled = met(capability.syncing_counts);
+            let connected = settled || met(true);
+            self.gate(Reason::ConnectorRequired, connected)?;
+            self.gate(Reason::SyncPending, settled || !connected)?;
+        }
+
+        let mode = self.govern(&evaluator, capability)?;
+        let mut route = None;
+        if mode <= Mode::Auto && capability.builtin.is_none() {
+            route = choose_route(&evaluator, capability.routes, self.observer);
+            self.gate(Reason::Unavailable, route.is_some())?;
+        }
+        if self.undecided() {
+            (self.decision.outcome, self.decision.route) = (mode.into(), route);
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Gate 12: the strictest of the capability's mode and the rules that hold.
+    #[inline(always)]
+    fn govern(&mut self, evaluator: &Evaluator, capability: &Capability) -> ControlFlow<(), Mode> {
+        let (tables, mut mode, mut evaluates) = (self.tables, capability.mode, true);
+        for governed in &tables[capability.governed] {
+            let held = evaluator.test(governed.when, None);
+            self.observer.rule(governed, held);
+            match held {
+                Ok(true) => {
+                    mode = mode.max(governed.mode);
+                    if self.undecided() {
+                        self.decision.rules.push(governed.rule);
+                    }
+                }
+                Ok(false) | Err(Fault::Unknown) => {}
+                Err(Fault::Error(_)) => evaluates = false,
+            }
+        }
+        for mapping in &tables[capability.fallible] {
+            if let Err(Fault::Error(node)) = mapped(evaluator, mapping) {
+                self.observer.mapping_failed(mapping, node);
+                evaluates = false;
+            }
+        }
+        self.gate(Reason::ConditionError, evaluates)?;
+        self.gate(Reason::Forbidden, mode != Mode::Forbidden)?;
+        ControlFlow::Continue(mode)
+    }
+}
+
+/// Gate 8.
+#[inline]
+fn check_arguments<'v>(
+    tables: &Tables,
+    capability: &Capability,
+    call: &Call,
+    args: &'v Value<'v>,
+) -> Result<(), Violation<'v>> {
+    if call.has_unsafe_integer {
+        safe_integers(args)?;
+    }
+    validate(tables, capability.input, args)?;
+    let mut in_paths = tables[capability.path_arguments].iter().filter_map(|&name| args.get(tables.bytes(name)));
+    let leaves_its_segment = in_paths.find(|value| matches!(value.as_str(), Some("" | "." | "..")));
+    leaves_its_segment.map_or(Ok(()), |at| Err(Violation { at, flaw: Flaw::PathSegment }))
+}
+
+#[inline]
+fn linked(context: &Context, capability: &Capability, syncing_counts: bool) -> impl Fn(u32) -> bool {
+    move |connector| context.connectors[connector as usize].is_linked(capability.effect, syncing_counts)
+}
+
+fn is_met(evaluator: &Evaluator, catalog: Catalog, need: Id<Need>, has: &impl Fn(u32) -> bool) -> bool {
+    let tables = evaluator.tables;
+    let part_is_met = |&part: &Id<Need>| match tables[part] {
+        Need::Member(member) => has(member),
+        _ => is_met(evaluator, catalog, part, has),
+    };
+    match tables[need] {
+        Need::Member(member) => has(member),
+        Need::Argument(name) => match evaluator.args {
+            Some(args) => named_member(tables, catalog, args, name).is_some_and(has),
+            None => (0..tables.catalog(catalog).len() as u32).any(has),
+        },
+        Need::All(all) => tables[all].iter().all(part_is_met),
+        Need::Any(any) => tables[any].iter().any(part_is_met),
+    }
+}
+
+fn named_member(tables: &Tables, catalog: Catalog, args: &Value, name: Str) -> Option<u32> {
+    tables.member(catalog, args.get(tables.bytes(name))?.as_str()?)
+}
+
+/// The connectors that let a call through gates 10 and 11, in the order in which the capability names them.
+pub fn satisfying_connectors<'t>(
+    tables: &'t Tables,
+    context: &Context,
+    call: &Call,
+    capability: Id<Capability>,
+) -> Vec<&'t str> {
+    let (evaluator, capability) = (Evaluator::new(tables, context, call), &tables[capability]);
+    let has = linked(context, capability, capability.syncing_counts);
+    let (mut pending, mut names) = (Vec::from_iter(capability.connectors), Vec::new());
+    while let Some(need) = pending.pop() {
+        let member = match tables[need] {
+            _ if !is_met(&evaluator, Catalog::Connectors, need, &has) => None,
+            Need::Member(member) => Some(member),
+            Need::Argument(name) => call.args().and_then(|args| named_member(tables, Catalog::Connectors, args, name)),
+            Need::All(parts) | Need::Any(parts) => {
+                pending.extend(tables[parts].iter().rev());
+                None
+            }
+        };
+        let name = member.map(|member| tables.member_name(Catalog::Connectors, member));
+        names.extend(name.filter(|name| !names.contains(name)));
+    }
+    names
+}

@@ -1,0 +1,76 @@
+//! Gate 13: which version of which runtime takes a call.
+
+use crate::tables::*;
+use crate::{Choice, Context, Evaluator, Fault, Observer};
+
+/// Why a version is, or is not, a candidate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Candidacy {
+    Candidate,
+    Unhealthy,
+    /// Its `when` is false or fails to evaluate.
+    Unsuited,
+    /// The context pins another version.
+    NotPinned,
+    /// Its weight is 0, so only a pin reaches it.
+    Weightless,
+}
+
+/// The route's version, else that of the first fallback on `unavailable` that has one.
+#[inline]
+pub(crate) fn choose_route(evaluator: &Evaluator, routes: Run<Route>, observer: &mut impl Observer) -> Option<Choice> {
+    let tables = evaluator.tables;
+    routes.ids().enumerate().filter(|&(at, route)| at == 0 || tables[route].on_unavailable).find_map(|(at, route)| {
+        let version = choose(evaluator, tables[route].runtime, |version, why| observer.version(route, version, why))?;
+        Some(Choice { route, version, fallback: at > 0 })
+    })
+}
+
+/// The version of a runtime that serves this context, if any does.
+pub fn choose_version(tables: &Tables, context: &Context, runtime: Id<Runtime>) -> Option<Id<Version>> {
+    choose(&Evaluator::without_call(tables, context), runtime, |_, _| {})
+}
+
+#[inline]
+fn choose(
+    evaluator: &Evaluator,
+    runtime: Id<Runtime>,
+    mut observe: impl FnMut(Id<Version>, Candidacy),
+) -> Option<Id<Version>> {
+    let (tables, context) = (evaluator.tables, evaluator.context);
+    let pin = context.pins.iter().find(|(pinned, _)| *pinned == runtime).map(|&(_, version)| version);
+    let candidacy = |version: Id<Version>| {
+        let suits = |when| matches!(evaluator.test(when, None), Ok(true) | Err(Fault::Unknown));
+        match tables[version] {
+            _ if pin.is_some_and(|pin| pin != Some(version)) => Candidacy::NotPinned,
+            _ if context.down.contains(version.index() as u32) => Candidacy::Unhealthy,
+            Version { when: Some(when), .. } if !suits(when) => Candidacy::Unsuited,
+            Version { weight: 0, .. } if pin.is_none() => Candidacy::Weightless,
+            _ => Candidacy::Candidate,
+        }
+    };
+    let weight = |version: Id<Version>| u64::from(tables[version].weight);
+    let versions = tables[runtime].versions.ids();
+    let (mut last, mut count, mut total) = (None, 0, 0);
+    for version in versions.clone() {
+        let why = candidacy(version);
+        observe(version, why);
+        if why == Candidacy::Candidate {
+            (last, count, total) = (Some(version), count + 1, total + weight(version));
+        }
+    }
+    if count < 2 {
+        return last;
+    }
+    let (point, mut reached) = (stable_hash(&context.tenant, &tables[tables[runtime].name]) % total, 0);
+    versions.filter(|&version| candidacy(version) == Candidacy::Candidate).find(|&version| {
+        reached += weight(version);
+        point < reached
+    })
+}
+
+/// The upper half of the 64-bit FNV-1a hash of the tenant, a zero byte and the runtime's name.
+fn stable_hash(tenant: &str, runtime: &str) -> u64 {
+    let bytes = tenant.bytes().chain([0]).chain(runtime.bytes());
+    bytes.fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)) >> 32
+}

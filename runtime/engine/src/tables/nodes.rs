@@ -1,0 +1,246 @@
+//! Conditions, schemas and patterns as node arrays.
+
+use super::rows::rows;
+use super::*;
+use crate::words;
+
+/// Every keyword must hold, so the empty schema takes anything.
+pub type Schema = Run<Keyword>;
+
+words! {
+    Variable {
+        Args = "args",
+        Attributes = "attributes",
+        Tenant = "tenant",
+        Workspace = "workspace",
+        User = "user",
+        Channel = "channel",
+        Tier = "tier",
+    }
+
+    Comparison { Equal = "==", NotEqual = "!=", Less = "<", AtMost = "<=", Greater = ">", AtLeast = ">=" }
+
+    Arithmetic { Add = "+", Subtract = "-", Multiply = "*", Divide = "/", Remainder = "%" }
+
+    Search { StartsWith = "startsWith", EndsWith = "endsWith", Contains = "contains" }
+
+    Conversion { Int = "int", Uint = "uint", Double = "double", Text = "string", Bool = "bool" }
+
+    Quantifier { All = "all", Exists = "exists" }
+
+    /// A JSON Schema `type`.
+    Kind {
+        Null = "null",
+        Boolean = "boolean",
+        Integer = "integer",
+        Number = "number",
+        Text = "string",
+        Array = "array",
+        Object = "object",
+    }
+
+    /// What a `min…` or `max…` keyword counts.
+    Measure { Length = "characters", Items = "items", Properties = "properties" }
+}
+
+rows! {
+    pub enum Expr {
+        Null,
+        Bool(bool),
+        Int(i64),
+        Uint(u64),
+        Double(Real),
+        Text(Str),
+        List(Run<Id<Expr>>),
+        /// Keys and values in turn. Keys are strings.
+        Map(Run<Id<Expr>>),
+        Variable(Variable),
+        /// The names in one of the context's sets, as a list.
+        Set(Catalog),
+        /// A loop variable; 0 is the innermost.
+        Local(u32),
+        Field(Id<Expr>, Str),
+        Has(Id<Expr>, Str),
+        Index(Id<Expr>, Id<Expr>),
+        Not(Id<Expr>),
+        And(Run<Id<Expr>>),
+        Or(Run<Id<Expr>>),
+        Choose(Id<Expr>, Id<Expr>, Id<Expr>),
+        Compare(Comparison, Id<Expr>, Id<Expr>),
+        /// The context's tier against a rank.
+        Tier(Comparison, u32),
+        /// Whether one of the context's sets holds this declared name.
+        Member(Catalog, u32),
+        In(Id<Expr>, Id<Expr>),
+        Arithmetic(Arithmetic, Id<Expr>, Id<Expr>),
+        Negate(Id<Expr>),
+        Size(Id<Expr>),
+        Search(Search, Id<Expr>, Id<Expr>),
+        Matches(Id<Expr>, Id<Pattern>),
+        LowerAscii(Id<Expr>),
+        Convert(Conversion, Id<Expr>),
+        /// The range, then the predicate.
+        Loop(Quantifier, Id<Expr>, Id<Expr>),
+    }
+
+    pub enum Keyword {
+        Never,
+        Type(Kinds),
+        /// `enum` or `const`, as literals.
+        Enum(Run<Id<Expr>>),
+        /// An `enum` or `const` of strings alone, sorted.
+        Texts(Run<Str>),
+        /// `minimum` and its kin: how a number must compare with the bound.
+        Bound(Comparison, Real),
+        MultipleOf(Real),
+        AtLeast(Measure, u32),
+        AtMost(Measure, u32),
+        Pattern(Id<Pattern>),
+        Object { properties: Run<Property>, patterns: Run<PatternProperty>, additional: Schema },
+        /// Required names that `properties` does not declare.
+        Required(Run<Str>),
+        DependentRequired(Str, Run<Str>),
+        PropertyNames(Schema),
+        Items { prefix: Run<Schema>, rest: Schema },
+        UniqueItems,
+        AllOf(Run<Schema>),
+        AnyOf(Run<Schema>),
+        OneOf(Run<Schema>),
+        Not(Schema),
+        If { test: Schema, then: Schema, otherwise: Schema },
+    }
+
+    /// A set of [`Kind`]s. `number` includes `integer`.
+    pub struct Kinds(pub u8);
+
+    /// Properties are sorted by name.
+    pub struct Property {
+        pub name: Str,
+        pub schema: Schema,
+        pub required: bool,
+        pub default: Option<Id<Expr>>,
+    }
+
+    pub struct PatternProperty {
+        pub pattern: Id<Pattern>,
+        pub schema: Schema,
+    }
+
+    /// A regular expression as a deterministic automaton over classes of characters.
+    pub struct Pattern {
+        pub source: Str,
+        /// The class of each ASCII character.
+        pub ascii: Run<u16>,
+        /// The class of every other character, sorted.
+        pub wide: Run<WideRange>,
+        /// Classes for each state. The last stands for the end of the text.
+        pub stride: u32,
+        pub start: u16,
+        pub transitions: Run<u16>,
+    }
+
+    pub struct WideRange {
+        pub first: u32,
+        pub class: u16,
+    }
+}
+
+impl Kinds {
+    pub const ANY: Self = Self(0x7f);
+
+    pub fn of(kind: Kind) -> Self {
+        Self(1 << kind as u8 | u8::from(kind == Kind::Number) << Kind::Integer as u8)
+    }
+
+    #[inline]
+    pub fn has(self, kind: Kind) -> bool {
+        self.0 & 1 << kind as u8 != 0
+    }
+
+    /// The kinds as a schema would list them.
+    pub fn listed(self) -> impl Iterator<Item = Kind> {
+        let implied = move |kind| kind == Kind::Integer && self.has(Kind::Number);
+        Kind::ALL.iter().copied().filter(move |&kind| self.has(kind) && !implied(kind))
+    }
+}
+
+impl Comparison {
+    /// `None` is the order of NaN, and of values that are merely unequal.
+    #[inline]
+    pub fn holds(self, order: Option<std::cmp::Ordering>) -> bool {
+        match self {
+            Self::Equal => order.is_some_and(|order| order.is_eq()),
+            Self::NotEqual => order.is_none_or(|order| order.is_ne()),
+            Self::Less => order.is_some_and(|order| order.is_lt()),
+            Self::AtMost => order.is_some_and(|order| order.is_le()),
+            Self::Greater => order.is_some_and(|order| order.is_gt()),
+            Self::AtLeast => order.is_some_and(|order| order.is_ge()),
+        }
+    }
+
+    /// The same test with its operands swapped.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Greater => Self::Less,
+            Self::AtLeast => Self::AtMost,
+            symmetric => symmetric,
+        }
+    }
+
+    pub fn is_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::NotEqual)
+    }
+}
+
+impl Pattern {
+    pub const REJECTED: u16 = 0;
+    pub const MATCHED: u16 = 1;
+
+    /// The state after one character, or after the end of the text.
+    #[inline]
+    pub fn step(&self, tables: &Tables, state: u16, character: Option<char>) -> u16 {
+        let class = match character.map(u32::from) {
+            None => self.stride as usize - 1,
+            Some(code @ 0..128) => tables[self.ascii][code as usize].into(),
+            Some(code) => {
+                let ranges = &tables[self.wide];
+                ranges[ranges.partition_point(|range| range.first <= code) - 1].class.into()
+            }
+        };
+        tables[self.transitions][usize::from(state) * self.stride as usize + class]
+    }
+
+    /// Whether the pattern occurs anywhere in the text.
+    pub fn is_found(&self, tables: &Tables, text: &str) -> bool {
+        let mut state = self.start;
+        for character in text.chars() {
+            if state <= Self::MATCHED {
+                break;
+            }
+            state = self.step(tables, state, Some(character));
+        }
+        self.step(tables, state, None) == Self::MATCHED
+    }
+}
+
+impl Expr {
+    /// The nodes directly below this one, in source order.
+    pub fn operands(self, tables: &Tables) -> impl Iterator<Item = Id<Expr>> {
+        let (few, many) = match self {
+            Self::List(all) | Self::Map(all) | Self::And(all) | Self::Or(all) => ([None; 3], all),
+            Self::Field(a, _) | Self::Has(a, _) | Self::Matches(a, _) | Self::Convert(_, a) => {
+                ([Some(a), None, None], Run::EMPTY)
+            }
+            Self::Not(a) | Self::Negate(a) | Self::Size(a) | Self::LowerAscii(a) => ([Some(a), None, None], Run::EMPTY),
+            Self::Index(a, b) | Self::In(a, b) => ([Some(a), Some(b), None], Run::EMPTY),
+            Self::Compare(_, a, b) | Self::Arithmetic(_, a, b) | Self::Search(_, a, b) | Self::Loop(_, a, b) => {
+                ([Some(a), Some(b), None], Run::EMPTY)
+            }
+            Self::Choose(a, b, c) => ([Some(a), Some(b), Some(c)], Run::EMPTY),
+            _ => ([None; 3], Run::EMPTY),
+        };
+        few.into_iter().flatten().chain(tables[many].iter().copied())
+    }
+}

@@ -1,0 +1,92 @@
+//! Why a value does not fit its schema, and the sentence that says so.
+
+use crate::Value;
+use crate::tables::*;
+
+/// How many allowed values or names a sentence lists.
+const LISTED: usize = 12;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Violation<'v> {
+    /// The offending value, inside the one that was validated.
+    pub at: &'v Value<'v>,
+    pub flaw: Flaw<'v>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Flaw<'v> {
+    Keyword(Id<Keyword>),
+    Missing(Str),
+    /// The key, and the properties that the closed object does have.
+    Undeclared(&'v str, Run<Property>),
+    UnsafeInteger,
+    PathSegment,
+    TooMuchWork,
+}
+
+impl Violation<'_> {
+    /// The keys and positions that lead from `root` to the offending value.
+    pub fn path(&self, root: &Value) -> Vec<String> {
+        fn search(value: &Value, wanted: &Value) -> Option<Vec<String>> {
+            if std::ptr::addr_eq(value, wanted) {
+                return Some(Vec::new());
+            }
+            let (at, mut path) =
+                value.children().enumerate().find_map(|(at, child)| Some((at, search(child, wanted)?)))?;
+            path.insert(0, value.entries().get(at).map_or_else(|| at.to_string(), |(key, _)| key.to_string()));
+            Some(path)
+        }
+        search(root, self.at).unwrap_or_default()
+    }
+
+    /// One sentence that starts with the place. It never quotes a value, which may be redacted.
+    pub fn describe(&self, tables: &Tables, root: &Value, root_name: &str) -> String {
+        let path = self.path(root).join(".");
+        let place = if path.is_empty() { root_name.to_owned() } else { format!("`{path:.200}`") };
+        let complaint = match self.flaw {
+            Flaw::Keyword(keyword) => demand(tables, tables[keyword]),
+            Flaw::Missing(name) => format!("must have `{}`", &tables[name]),
+            Flaw::Undeclared(key, declared) => {
+                let allowed = tables[declared].iter().filter(|property| tables[property.schema] != [Keyword::Never]);
+                let names = list(allowed.map(|property| format!("`{}`", &tables[property.name])));
+                format!("must not have `{key:.64}` (allowed: {})", if names.is_empty() { "nothing" } else { &names })
+            }
+            Flaw::UnsafeInteger => "must be within ±(2^53-1)".into(),
+            Flaw::PathSegment => "must not be empty, `.` or `..`".into(),
+            Flaw::TooMuchWork => "must be smaller: it is too large to check against its schema".into(),
+        };
+        format!("{place} {complaint}")
+    }
+}
+
+fn list(mut items: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<String> = items.by_ref().take(LISTED).collect();
+    shown.extend(items.next().map(|_| "…".into()));
+    shown.join(", ")
+}
+
+fn demand(tables: &Tables, keyword: Keyword) -> String {
+    match keyword {
+        Keyword::Type(kinds) => {
+            format!("must be of type {}", kinds.listed().map(Kind::name).collect::<Vec<_>>().join(" or "))
+        }
+        Keyword::Enum(literals) => {
+            let values = tables[literals].iter().filter_map(|&literal| tables.constant(literal));
+            format!("must be one of {}", list(values.map(|value| value.to_json())))
+        }
+        Keyword::Texts(texts) => {
+            format!("must be one of {}", list(tables.texts(texts).map(|text| Value::from(text).to_json())))
+        }
+        Keyword::Bound(comparison, bound) => format!("must be {comparison} {}", Value::number(bound.get())),
+        Keyword::MultipleOf(factor) => format!("must be a multiple of {}", Value::number(factor.get())),
+        Keyword::AtLeast(measure, least) => format!("must have at least {least} {measure}"),
+        Keyword::AtMost(measure, most) => format!("must have at most {most} {measure}"),
+        Keyword::Pattern(pattern) => format!("must match the pattern {}", &tables[tables[pattern].source]),
+        Keyword::PropertyNames(_) => "must have only keys that fit `propertyNames`".into(),
+        Keyword::UniqueItems => "must not repeat an item".into(),
+        Keyword::AnyOf(_) => "must fit one of the `anyOf` schemas".into(),
+        Keyword::OneOf(_) => "must fit exactly one of the `oneOf` schemas".into(),
+        Keyword::Not(_) => "must not fit the `not` schema".into(),
+        _ => "must be left out".into(),
+    }
+}

@@ -1,0 +1,160 @@
+//! The closed sets of words that registries, contexts and decisions use.
+
+/// An enum whose variants each have one spelling.
+pub trait Word: Copy + 'static {
+    const ALL: &'static [Self];
+
+    fn name(self) -> &'static str;
+
+    fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|word| word.name() == name)
+    }
+}
+
+/// Declares a [`Word`]. `Debug` prints the variant's path, so that a row's `Debug` output is a Rust expression.
+#[macro_export]
+macro_rules! words {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? })+) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$doc])* $variant),+ }
+
+        impl $crate::Word for $name {
+            const ALL: &'static [Self] = &[$(Self::$variant),+];
+
+            fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text),+ }
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str(match self { $(Self::$variant => concat!(stringify!($name), "::", stringify!($variant))),+ })
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad($crate::Word::name(*self))
+            }
+        }
+    )+};
+}
+
+words! {
+    /// Least strict first.
+    Mode { Read = "read", Auto = "auto", Proposal = "proposal", Approval = "approval", Forbidden = "forbidden" }
+
+    /// What a decision comes to, least strict first.
+    Outcome { Read = "read", Auto = "auto", Proposal = "proposal", Approval = "approval", Denied = "denied" }
+
+    Effect { Read = "read", Write = "write" }
+
+    /// In the order in which the resolver finds them.
+    Reason {
+        ContextInvalid = "context_invalid",
+        InstallationInactive = "installation_inactive",
+        UnknownTool = "unknown_tool",
+        UnknownAction = "unknown_action",
+        ScopeMissing = "scope_missing",
+        NotDelegated = "not_delegated",
+        RoleMissing = "role_missing",
+        TierTooLow = "tier_too_low",
+        DomainDisabled = "domain_disabled",
+        InvalidArguments = "invalid_arguments",
+        EntityTypeDisabled = "entity_type_disabled",
+        ConnectorRequired = "connector_required",
+        SyncPending = "sync_pending",
+        ConditionError = "condition_error",
+        Forbidden = "forbidden",
+        Unavailable = "unavailable",
+    }
+
+    Adapter {
+        McpInvoke = "mcp_invoke",
+        McpServer = "mcp_server",
+        ServiceHttp = "service_http",
+        SpineRead = "spine_read",
+        KnowledgeQuery = "knowledge_query",
+        PipelineCommand = "pipeline_command",
+        QueuePublish = "queue_publish",
+        WorkflowStart = "workflow_start",
+        AgentRuntime = "agent_runtime",
+        MarketplaceInstallation = "marketplace_installation",
+    }
+
+    /// The kind of Cloudflare binding, by the registry key that names it.
+    Resource { Service = "service", Queue = "queue", Workflow = "workflow", DurableObject = "class" }
+
+    Method { Get = "GET", Post = "POST", Put = "PUT", Patch = "PATCH", Delete = "DELETE" }
+
+    Encoding { Json = "json", Form = "form" }
+
+    Builtin {
+        Discover = "discover",
+        PlanGet = "plan.get",
+        PlanList = "plan.list",
+        PlanApprove = "plan.approve",
+        PlanReject = "plan.reject",
+        PlanCancel = "plan.cancel",
+    }
+
+    ConnectorState {
+        CodeBacked = "code_backed",
+        Published = "published",
+        Installed = "installed",
+        Pending = "pending",
+        Syncing = "syncing",
+        Connected = "connected",
+        Degraded = "degraded",
+        Unavailable = "unavailable",
+    }
+
+    /// A list of declared names. A name's id is its position.
+    Catalog {
+        Tiers = "tiers",
+        Roles = "roles",
+        Scopes = "scopes",
+        Domains = "domains",
+        EntityTypes = "entity_types",
+        Connectors = "connectors",
+    }
+}
+
+impl From<Mode> for Outcome {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Read => Self::Read,
+            Mode::Auto => Self::Auto,
+            Mode::Proposal => Self::Proposal,
+            Mode::Approval => Self::Approval,
+            Mode::Forbidden => Self::Denied,
+        }
+    }
+}
+
+impl Catalog {
+    /// What one member is called.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Tiers => "tier",
+            Self::Roles => "role",
+            Self::Scopes => "scope",
+            Self::Domains => "domain",
+            Self::EntityTypes => "entity type",
+            Self::Connectors => "connector",
+        }
+    }
+}
+
+impl ConnectorState {
+    /// Whether a connector in this state counts at gate 10 (`syncing_counts`) or at gate 11.
+    pub fn is_linked(self, effect: Effect, syncing_counts: bool) -> bool {
+        match self {
+            Self::Connected => true,
+            Self::Syncing => syncing_counts,
+            Self::Degraded => effect == Effect::Read,
+            _ => false,
+        }
+    }
+}
