@@ -1,0 +1,40 @@
+# `make demo` and `make test` install what they lack; see scripts/setup.
+
+# Only JavaScript tools and wasm builds use .toolchain. poolc itself builds with the machine's cargo.
+JS := PATH="$(CURDIR)/node_modules/.bin:$(CURDIR)/.toolchain/bin:$$PATH"
+JS_FILES := "{cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
+
+.PHONY: demo test lint test-rust test-worker format poolc toolchain
+.NOTPARALLEL:
+
+demo: poolc node_modules/.package-lock.json
+	@$(JS) node scripts/demo.js
+
+test: lint test-rust test-worker
+
+lint: node_modules/.package-lock.json
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	@$(JS) prettier --log-level warn --check $(JS_FILES)
+	@$(JS) oxlint --deny-warnings
+	@$(JS) tsc -p tsconfig.json
+	@$(JS) tsc -p tsconfig.workerd.json
+
+test-rust:
+	cargo test --locked --workspace
+
+test-worker: poolc node_modules/.package-lock.json
+	@$(JS) node --test --test-concurrency=2 --test-timeout=600000 "tests/**/*.test.js"
+
+format: node_modules/.package-lock.json
+	cargo fmt --all
+	@$(JS) prettier --log-level warn --write $(JS_FILES)
+
+poolc: toolchain
+	cargo build --locked --package poolc
+
+toolchain:
+	@scripts/setup
+
+node_modules/.package-lock.json: package-lock.json | toolchain
+	@$(JS) npm ci

@@ -1,0 +1,191 @@
+// Turns the bindings of a Wrangler configuration into Miniflare's, with a Worker at the far end of each.
+
+import { readFileSync } from "node:fs";
+
+/** @import { V4FetchHandler, V4WorkerOptions, V4WorkerOptionsShape } from "miniflare" */
+/** @import { Description } from "./description.js" */
+
+/**
+ * What takes the place of a binding's stand-in.
+ * - A function gets each request. A queue's messages and a Workflow's payload arrive as JSON in a POST.
+ * - A Worker is bound as the registry says: as the service, the queue's consumer, or the home of the class.
+ *   In place of KV, D1 or a rate limit it is bound as a service, whose RPC methods play that API.
+ * - `null` leaves the binding out.
+ * @typedef {V4FetchHandler | V4WorkerOptions | null} Replacement
+ */
+
+/**
+ * One of the harness's own Workers.
+ * @param {string} file
+ */
+export function harnessWorker(file) {
+  return { modules: true, script: readFileSync(new URL(`workers/${file}`, import.meta.url), "utf8") };
+}
+
+export class Wiring {
+  /** The Pool's bindings. @satisfies {V4WorkerOptionsShape} */
+  pool = {
+    serviceBindings: /** @type {Record<string, string | V4FetchHandler>} */ ({}),
+    queueProducers: /** @type {Record<string, string>} */ ({}),
+    workflows: /** @type {NonNullable<V4WorkerOptionsShape["workflows"]>} */ ({}),
+    durableObjects: /** @type {NonNullable<V4WorkerOptionsShape["durableObjects"]>} */ ({}),
+    kvNamespaces: /** @type {string[]} */ ([]),
+    d1Databases: /** @type {string[]} */ ([]),
+    ratelimits: /** @type {NonNullable<V4WorkerOptionsShape["ratelimits"]>} */ ({}),
+  };
+  /** The Workers behind them, by name. @type {Map<string, V4WorkerOptions>} */
+  workers = new Map();
+
+  #description;
+  #replacements;
+  #contexts;
+  /** @type {Set<string>} */
+  #declared = new Set();
+
+  /**
+   * @param {Description} description
+   * @param {Record<string, Replacement>} replacements
+   * @param {V4FetchHandler | null} contexts Answers context lookups ahead of whatever is bound.
+   */
+  constructor(description, replacements, contexts) {
+    this.#description = description;
+    this.#replacements = new Map(Object.entries(replacements));
+    this.#contexts = contexts;
+
+    const config = description.wrangler;
+    for (const { binding } of config.services ?? []) if (this.#keeps(binding)) this.#service(binding);
+    for (const { binding, queue } of config.queues?.producers ?? []) {
+      if (this.#keeps(binding)) this.#queue(binding, queue);
+    }
+    for (const { binding, name, class_name } of config.workflows ?? []) {
+      if (this.#keeps(binding)) this.pool.workflows[binding] = { name, ...this.#workflow(binding, name, class_name) };
+    }
+    for (const { name, class_name } of config.durable_objects?.bindings ?? []) {
+      if (this.#keeps(name)) this.pool.durableObjects[name] = this.#durableObject(name, class_name);
+    }
+    for (const { binding } of config.kv_namespaces ?? []) {
+      if (this.#keepsResource(binding)) this.pool.kvNamespaces.push(binding);
+    }
+    for (const { binding } of config.d1_databases ?? []) {
+      if (this.#keepsResource(binding)) this.pool.d1Databases.push(binding);
+    }
+    for (const { name, ...limit } of config.ratelimits ?? []) {
+      if (this.#keepsResource(name)) this.pool.ratelimits[name] = limit;
+    }
+
+    const unknown = Object.keys(replacements).filter((binding) => !this.#declared.has(binding));
+    if (unknown.length > 0) throw new Error(`the Pool has no binding ${unknown.join(", ")}`);
+  }
+
+  /** @param {string} binding */
+  #keeps(binding) {
+    this.#declared.add(binding);
+    return this.#replacements.get(binding) !== null;
+  }
+
+  /** @param {string} binding */
+  #keepsResource(binding) {
+    if (!this.#keeps(binding)) return false;
+    const replacement = this.#target(binding);
+    if (replacement) this.pool.serviceBindings[binding] = replacement;
+    return !replacement;
+  }
+
+  /** @param {string} binding */
+  #service(binding) {
+    const direct = !this.#servesContexts(binding) && this.#target(binding);
+    this.pool.serviceBindings[binding] = direct || this.#standIn(binding);
+  }
+
+  /**
+   * @param {string} binding
+   * @param {string} queue
+   */
+  #queue(binding, queue) {
+    const consumed = Object.values(this.pool.queueProducers).includes(queue);
+    this.pool.queueProducers[binding] = queue;
+    if (consumed) return;
+    const consumer = this.#ownWorker(binding) ?? this.#standIn(binding);
+    this.#extend(consumer, "queueConsumers", { [queue]: { maxBatchTimeout: 0 } });
+  }
+
+  /**
+   * @param {string} binding
+   * @param {string} name
+   * @param {string} declaredClass
+   */
+  #workflow(binding, name, declaredClass) {
+    const { scriptName, className } = this.#home(binding, declaredClass, "StandInWorkflow");
+    this.#extend(scriptName, "workflows", { [binding]: { name, className } });
+    return { scriptName, className };
+  }
+
+  /**
+   * @param {string} binding
+   * @param {string} declaredClass
+   */
+  #durableObject(binding, declaredClass) {
+    return { ...this.#home(binding, declaredClass, "StandInObject"), useSQLite: true };
+  }
+
+  /**
+   * The Worker that defines a binding's class.
+   * @param {string} binding
+   * @param {string} declaredClass
+   * @param {string} standInClass
+   */
+  #home(binding, declaredClass, standInClass) {
+    const own = this.#ownWorker(binding);
+    return { scriptName: own ?? this.#standIn(binding), className: own ? declaredClass : standInClass };
+  }
+
+  /**
+   * @param {string} name
+   * @param {"queueConsumers" | "workflows"} key
+   * @param {object} entries
+   */
+  #extend(name, key, entries) {
+    const worker = /** @type {V4WorkerOptions} */ (this.workers.get(name));
+    this.workers.set(name, { ...worker, [key]: { ...entries, ...worker[key] } });
+  }
+
+  /** @param {string} binding */
+  #servesContexts(binding) {
+    return this.#contexts !== null && this.#description.contextBindings.includes(binding);
+  }
+
+  /**
+   * The binding's replacement, as a service binding names it.
+   * @param {string} binding
+   */
+  #target(binding) {
+    const replacement = this.#replacements.get(binding);
+    return typeof replacement === "function" ? replacement : this.#ownWorker(binding);
+  }
+
+  /**
+   * Adds the Worker that replaces a binding, if one does. Bindings share a Worker by giving it one `name`.
+   * @param {string} binding
+   */
+  #ownWorker(binding) {
+    const worker = this.#replacements.get(binding);
+    if (!worker || typeof worker === "function") return undefined;
+    const name = worker.name ?? `own-${binding}`;
+    if (!this.workers.has(name)) this.workers.set(name, { ...worker, name });
+    return name;
+  }
+
+  /** @param {string} binding */
+  #standIn(binding) {
+    const name = `stand-in-${binding}`;
+    const replacement = this.#target(binding);
+    const contexts = this.#servesContexts(binding) && this.#contexts;
+    this.workers.set(name, {
+      name,
+      ...harnessWorker("stand-in.js"),
+      bindings: { BINDING: binding, ADAPTER: this.#description.adapters[binding] },
+      serviceBindings: { ...(replacement && { REPLACEMENT: replacement }), ...(contexts && { CONTEXTS: contexts }) },
+    });
+    return name;
+  }
+}

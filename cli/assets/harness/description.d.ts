@@ -1,0 +1,56 @@
+/** What `poolc dev` tells the harness about a compiled registry. `cli/src/worker/description.rs` writes it. */
+export interface Description {
+  /** The file that holds the development key. It is created on first use. */
+  keyFile: string;
+  /** `pool.url`. */
+  url: string;
+  auth: Auth;
+  marketplace: boolean;
+  /** The bindings behind `pool.context`. Empty where the token's claims are the context. */
+  contextBindings: string[];
+  /** The adapter that speaks through each runtime's binding. */
+  adapters: Record<string, string>;
+  contexts: Record<string, Context>;
+  wrangler: WranglerConfig;
+}
+
+export interface Built extends Description {
+  shim: string;
+  /** In base64. */
+  wasm: string;
+}
+
+export interface Auth {
+  issuer: string;
+  audience: string;
+  jwksUrl: string;
+  header: string;
+  /** Only those that the registry names. */
+  claims: Partial<Record<"tenant" | "workspace" | "user" | "installation" | "scopes" | "roles" | "tier", string>>;
+  attributeClaims: [attribute: string, claim: string][];
+  groups: [group: string, role: string][];
+}
+
+/** A context as a person writes it. */
+export interface Context {
+  tenant?: string | number;
+  workspace?: string | number;
+  user?: string | number;
+  tier?: string;
+  scopes?: string | string[];
+  roles?: string | string[];
+  installation?: { id?: string | number };
+  attributes?: Record<string, unknown>;
+  [key: string]: unknown;
+}
+
+export interface WranglerConfig {
+  compatibility_date: string;
+  services?: { binding: string; service: string }[];
+  queues?: { producers: { binding: string; queue: string }[] };
+  workflows?: { binding: string; name: string; class_name: string }[];
+  durable_objects?: { bindings: { name: string; class_name: string }[] };
+  kv_namespaces?: { binding: string }[];
+  d1_databases?: { binding: string }[];
+  ratelimits?: { name: string; namespace_id: string; simple: { limit: number; period: 10 | 60 } }[];
+}

@@ -1,0 +1,65 @@
+// The development token issuer. Only the harness serves its key, so a deployed Pool refuses its tokens.
+
+import { createHash, createPrivateKey, createPublicKey, generateKeyPairSync, randomUUID, sign } from "node:crypto";
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+const LIFETIME_SECONDS = 12 * 60 * 60;
+
+export class Issuer {
+  #auth;
+  #key;
+
+  /** @param {Pick<import("./description.js").Description, "auth" | "keyFile">} description */
+  constructor({ auth, keyFile }) {
+    if (!existsSync(keyFile)) createKey(keyFile);
+    this.#auth = auth;
+    this.#key = readKey(keyFile);
+    const jwk = createPublicKey(this.#key).export({ format: "jwk" });
+    const kid = `poolc-dev-${createHash("sha256").update(`${jwk.x}.${jwk.y}`).digest("hex").slice(0, 16)}`;
+    this.jwk = { ...jwk, kid, alg: "ES256", use: "sig" };
+  }
+
+  /**
+   * Signs an access token. `claims` and `header` override the valid defaults, and `undefined` removes one.
+   * @param {Record<string, unknown>} claims
+   * @param {Record<string, unknown>} [header]
+   */
+  sign(claims, header = {}) {
+    const iat = Math.floor(Date.now() / 1000);
+    const { issuer: iss, audience: aud } = this.#auth;
+    const parts = [
+      { alg: this.jwk.alg, typ: "at+jwt", kid: this.jwk.kid, ...header },
+      { iss, aud, iat, exp: iat + LIFETIME_SECONDS, jti: randomUUID(), ...claims },
+    ];
+    const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+    const signature = sign("sha256", Buffer.from(signed), { key: this.#key, dsaEncoding: "ieee-p1363" });
+    return `${signed}.${signature.toString("base64url")}`;
+  }
+}
+
+/** @param {string} file */
+function readKey(file) {
+  try {
+    return createPrivateKey(readFileSync(file));
+  } catch (cause) {
+    throw new Error(`cannot read the development key ${file}; delete it to get a new one`, { cause });
+  }
+}
+
+/** @param {string} file */
+function createKey(file) {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(join(dirname(file), ".gitignore"), "*\n");
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const draft = `${file}.${randomUUID()}`;
+  writeFileSync(draft, privateKey.export({ format: "pem", type: "pkcs8" }), { mode: 0o600 });
+  try {
+    // Unlike a rename, a link never replaces the key of a process that got here first.
+    linkSync(draft, file);
+  } catch (error) {
+    if (!existsSync(file)) throw error;
+  } finally {
+    rmSync(draft);
+  }
+}

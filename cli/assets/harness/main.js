@@ -1,0 +1,37 @@
+// What `poolc dev` and `poolc token` run: `main.js dev PORT` or `main.js token CONTEXT`.
+// The registry's description is the first line of standard input.
+
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { claimsOf } from "./contexts.js";
+import { Issuer } from "./issuer.js";
+
+const [command, argument] = process.argv.slice(2);
+const input = createInterface({ input: process.stdin });
+// The pipe closes however poolc ends, even by SIGKILL. Miniflare stops workerd when this process exits.
+input.on("close", () => process.exit());
+process.stdout.on("error", () => process.exit());
+
+try {
+  const [line] = await once(input, "line");
+  /** @type {import("./description.js").Built} */
+  const description = JSON.parse(line);
+  if (command === "token") {
+    const token = new Issuer(description).sign(claimsOf(description, argument, description.contexts[argument]));
+    process.stdout.write(`${token}\n`, () => process.exit());
+  } else {
+    // Imported late, so that a token needs no npm package.
+    const { startHarness } = await import("./harness.js");
+    const { url } = await startHarness(description, { port: Number(argument) });
+    console.log(`The Pool is at ${url}`);
+    const names = Object.keys(description.contexts);
+    console.error(
+      names.length > 0
+        ? `Get a bearer token with \`poolc token CONTEXT\`. Contexts: ${names.join(", ")}`
+        : "Every call needs a token. Add a caller under `contexts`, then run `poolc token NAME`.",
+    );
+  }
+} catch (error) {
+  console.error(`error: ${error instanceof Error ? error.message : error}`);
+  process.exit(2);
+}

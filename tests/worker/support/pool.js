@@ -1,0 +1,80 @@
+// Starts a registry's Worker on workerd, through the harness of `poolc dev`.
+//
+//   const pool = await startPool("examples/minimal.yaml", { bindings: { ORDERS: () => Response.json({}) } });
+//   after(() => pool.stop());
+//   const { status, result } = await pool.call(pool.token("someone"), "get_order", { id: "1" });
+
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { startHarness } from "../../../cli/assets/harness/harness.js";
+import { poolc } from "./poolc.js";
+
+export const REVISIONS = ["2026-07-28", "2025-11-25", "2025-06-18"];
+const [LATEST] = REVISIONS;
+
+const builds = new Map();
+
+/** What `poolc dev` would hand to the harness. Each file is built once. */
+export function buildPool(registry) {
+  if (!builds.has(registry)) builds.set(registry, poolc(["dev", "--describe", "-f", registry]).then(JSON.parse));
+  return builds.get(registry);
+}
+
+/**
+ * `registry` is a path, or a (perhaps altered) result of `buildPool`. `options` are those of `startHarness`.
+ * The result is the harness, with `logs`, `rpc`, `call` and `connect` added.
+ */
+export async function startPool(registry, options = {}) {
+  const built = typeof registry === "string" ? await buildPool(registry) : registry;
+  const logs = [];
+  const harness = await startHarness(built, { log: (line) => logs.push(line), ...options });
+  return {
+    ...harness,
+    built,
+    logs,
+    rpc: (...request) => rpc(harness.url, ...request),
+    call: (token, name, args = {}, more) => rpc(harness.url, token, "tools/call", { name, arguments: args }, more),
+    connect: (token, revision) => connect(harness.url, token, revision),
+  };
+}
+
+/** The `fetch` options of one well-formed request. */
+export function rpcRequest(token, method, params = {}, { revision = LATEST, id = 1, headers } = {}) {
+  const stateless = revision === LATEST;
+  const meta = {
+    "io.modelcontextprotocol/protocolVersion": revision,
+    "io.modelcontextprotocol/clientCapabilities": {},
+    ...params["_meta"],
+  };
+  return {
+    method: "POST",
+    headers: {
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+      "mcp-protocol-version": revision,
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(stateless && { "mcp-method": method, ...(params.name && { "mcp-name": params.name }) }),
+      ...headers,
+    },
+    body: JSON.stringify({ jsonrpc: "2.0", id, method, params: stateless ? { ...params, _meta: meta } : params }),
+  };
+}
+
+/** Resolves to `{status, headers, text}` and, where the reply is JSON, its `id`, `result` or `error`. */
+export async function rpc(url, ...request) {
+  const response = await fetch(url, rpcRequest(...request));
+  const { status, headers } = response;
+  const text = await response.text();
+  return { ...(headers.get("content-type")?.includes("json") && JSON.parse(text)), status, headers, text };
+}
+
+/** The official MCP client, connected with one revision. Close it when done. */
+export async function connect(url, token, revision = LATEST) {
+  const negotiation =
+    revision === LATEST
+      ? { versionNegotiation: { mode: { pin: revision } } }
+      : { supportedProtocolVersions: [revision] };
+  const client = new Client({ name: "poolc-tests", version: "0" }, negotiation);
+  const requestInit = { headers: { authorization: `Bearer ${token}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+  return client;
+}
