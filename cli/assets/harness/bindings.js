@@ -125,7 +125,9 @@ export class Wiring {
    * @param {string} declaredClass
    */
   #durableObject(binding, declaredClass) {
-    return { ...this.#home(binding, declaredClass, "StandInObject"), useSQLite: true };
+    const { scriptName, className } = this.#home(binding, declaredClass, "StandInObject");
+    this.#extend(scriptName, "durableObjects", { [binding]: { className, useSQLite: true } });
+    return { scriptName, className, useSQLite: true };
   }
 
   /**
@@ -141,7 +143,7 @@ export class Wiring {
 
   /**
    * @param {string} name
-   * @param {"queueConsumers" | "workflows"} key
+   * @param {"durableObjects" | "queueConsumers" | "workflows"} key
    * @param {object} entries
    */
   #extend(name, key, entries) {
