@@ -23,11 +23,25 @@ export function claimsOf({ auth }, name, context) {
     [named.workspace, String(context.workspace ?? "default")],
     [named.installation, context.installation?.id?.toString()],
     [named.scopes ?? "scope", [context.scopes ?? []].flat().join(" ")],
-    [named.roles, auth.groups.length > 0 ? groupsWithin(auth.groups, roles) : roles],
+    auth.groups.length > 0 ? [named.roles ?? "groups", groupsWithin(auth.groups, roles)] : [named.roles, roles],
     [named.tier, context.tier],
   ];
   for (const [attribute, claim] of auth.attributeClaims) claims.push([claim, context.attributes?.[attribute]]);
   return Object.fromEntries(claims.filter(([claim, value]) => claim !== undefined && value !== undefined));
+}
+
+/**
+ * The facts of a context that the Worker never learns, since no context service tells it and no claim can.
+ * @param {Description} description
+ * @param {Context} context
+ */
+export function factsLeftOut({ auth, contextBindings }, context) {
+  if (contextBindings.length > 0) return [];
+  const carried = ["user", "scopes", "attributes", ...Object.keys(auth.claims)];
+  if (auth.groups.length > 0) carried.push("roles");
+  carried.push(...auth.attributeClaims.map(([attribute]) => `attributes.${attribute}`));
+  const facts = [...Object.keys(context), ...Object.keys(context.attributes ?? {}).map((name) => `attributes.${name}`)];
+  return facts.filter((fact) => !carried.includes(fact));
 }
 
 /**

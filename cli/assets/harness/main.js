@@ -3,7 +3,7 @@
 
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { claimsOf } from "./contexts.js";
+import { claimsOf, factsLeftOut } from "./contexts.js";
 import { Issuer } from "./issuer.js";
 
 const [command, argument] = process.argv.slice(2);
@@ -17,7 +17,10 @@ try {
   /** @type {import("./description.js").Built} */
   const description = JSON.parse(line);
   if (command === "token") {
-    const token = new Issuer(description).sign(claimsOf(description, argument, description.contexts[argument]));
+    const context = description.contexts[argument];
+    const leftOut = factsLeftOut(description, context).join(", ");
+    if (leftOut) console.error(`warning: the Pool has no \`context\` service, and no claim carries ${leftOut}`);
+    const token = new Issuer(description).sign(claimsOf(description, argument, context));
     process.stdout.write(`${token}\n`, () => process.exit());
   } else {
     // Imported late, so that a token needs no npm package.

@@ -1,0 +1,62 @@
+//! What the harness must know of a registry. `assets/harness/description.d.ts` has the shape.
+
+use std::collections::BTreeMap;
+
+use poolc_compiler::emit::wrangler;
+use poolc_engine::tables::{Run, Str};
+use poolc_engine::{Tables, Word};
+use serde_json::{Value, json};
+
+use crate::failure::Failure;
+use crate::project::Project;
+
+pub fn describe(project: &Project) -> Result<Value, Failure> {
+    let (tables, deployment) = (&project.compiled.tables, &project.compiled.deployment);
+    let settings = &tables.settings;
+
+    let adapters: BTreeMap<_, _> = (deployment.bindings.iter())
+        .filter_map(|binding| Some((&binding.name, tables[*binding.runtimes.first()?].adapter.name())))
+        .collect();
+    let context_versions = settings.context.map(|context| tables[tables[context.route].runtime].versions);
+    let context_bindings: Vec<_> =
+        tables[context_versions.unwrap_or_default()].iter().map(|version| &tables[version.binding]).collect();
+    let contexts: BTreeMap<_, _> = project.compiled.contexts.iter().map(|named| (&named.name, &named.value)).collect();
+
+    Ok(json!({
+        "keyFile": std::path::absolute(project.root.join(".poolc/dev-key.pem"))?.to_string_lossy(),
+        "url": &tables[settings.url],
+        "auth": auth(tables),
+        "marketplace": settings.marketplace,
+        "contextBindings": context_bindings,
+        "adapters": adapters,
+        "contexts": contexts,
+        "wrangler": wrangler::configuration(deployment),
+    }))
+}
+
+fn auth(tables: &Tables) -> Value {
+    let auth = &tables.settings.auth;
+    let claims = [
+        ("tenant", auth.claims.tenant),
+        ("workspace", auth.claims.workspace),
+        ("user", auth.claims.user),
+        ("installation", auth.claims.installation),
+        ("scopes", auth.claims.scopes),
+        ("roles", auth.claims.roles),
+        ("tier", auth.claims.tier),
+    ];
+    let named: BTreeMap<_, _> =
+        claims.into_iter().filter(|(_, claim)| !claim.is_empty()).map(|(key, claim)| (key, &tables[claim])).collect();
+    let pairs = |pairs: Run<(Str, Str)>| -> Value {
+        tables[pairs].iter().map(|&(first, second)| json!([&tables[first], &tables[second]])).collect()
+    };
+    json!({
+        "issuer": &tables[auth.issuer],
+        "audience": &tables[auth.audience],
+        "jwksUrl": &tables[auth.jwks_url],
+        "header": &tables[auth.header],
+        "claims": named,
+        "attributeClaims": pairs(auth.attribute_claims),
+        "groups": pairs(auth.groups),
+    })
+}

@@ -1,0 +1,103 @@
+//! Installs and runs the Node program in `assets/harness`.
+
+use std::fs;
+use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use super::cache::Cache;
+use super::files::{Files, cannot};
+use super::toolchain::{command, is_at_least, output};
+use crate::failure::Failure;
+
+/// What Miniflare needs.
+const NODE: (u32, u32) = (22, 19);
+const PACKAGE_LOCK: &str = include_str!("../../assets/harness/package-lock.json");
+
+macro_rules! assets {
+    ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../../assets/harness/", $path)))),+] };
+}
+
+const ASSETS: &[(&str, &str)] = &assets![
+    "bindings.js",
+    "contexts.js",
+    "harness.js",
+    "issuer.js",
+    "main.js",
+    "package.json",
+    "package-lock.json",
+    "workers/gate.js",
+    "workers/stand-in.js",
+];
+
+pub struct Harness {
+    folder: PathBuf,
+}
+
+impl Harness {
+    /// Enough to sign a token.
+    pub fn without_packages() -> Result<Self, Failure> {
+        Ok(Self { folder: unpack()?.folder })
+    }
+
+    pub fn with_packages() -> Result<Self, Failure> {
+        let cache = unpack()?;
+        // Written last, so that an interrupted installation is done again.
+        let installed = cache.folder.join("node_modules/.poolc-installed");
+        if !fs::read_to_string(&installed).is_ok_and(|lock| lock == PACKAGE_LOCK) {
+            eprintln!("Installing Miniflare and workerd. Later runs reuse them.");
+            let arguments = [
+                "ci",
+                "--ignore-scripts",
+                "--include=optional",
+                "--prefer-offline",
+                "--no-audit",
+                "--no-fund",
+                "--no-update-notifier",
+                "--loglevel=error",
+            ];
+            let npm = if cfg!(windows) { "npm.cmd" } else { "npm" };
+            output(command(npm, &cache.folder)?.args(arguments))
+                .ok_or_else(|| Failure::usage(format!("`npm ci` failed in {}", cache.folder.display())))?;
+            fs::write(&installed, PACKAGE_LOCK).map_err(cannot("write", &installed))?;
+        }
+        Ok(Self { folder: cache.folder })
+    }
+
+    /// Runs `main.js` until it ends.
+    pub fn run(&self, arguments: [&str; 2], description: &serde_json::Value) -> Result<(), Failure> {
+        let mut node = command("node", &self.folder)?.arg("main.js").args(arguments).stdin(Stdio::piped()).spawn()?;
+        // The harness exits when this pipe closes, so it cannot outlive this process.
+        let mut lifeline = node.stdin.take().expect("standard input is piped");
+        let sent = lifeline.write_all(format!("{description}\n").as_bytes());
+        let status = node.wait()?;
+        if !status.success() {
+            return Err(Failure::usage(format!("the harness stopped ({status})")));
+        }
+        Ok(sent?)
+    }
+}
+
+/// Says so before anything is built, and more plainly than workerd would.
+pub fn require_free(port: u16) -> Result<(), Failure> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map(drop).map_err(|error| {
+        Failure::usage(format!("cannot listen on 127.0.0.1:{port}: {error}; choose another with --port"))
+    })
+}
+
+fn unpack() -> Result<Cache, Failure> {
+    let cache = Cache::lock("harness")?;
+    let found = output(command("node", &cache.folder)?.arg("--version"));
+    if !found.as_deref().is_some_and(|version| is_at_least(version, NODE)) {
+        let ((major, minor), found) = (NODE, found.as_deref().unwrap_or("none"));
+        return Err(Failure::usage(format!(
+            "this needs Node {major}.{minor} or later, and found {found}; \
+             run `nvm install {major}`, or install it from https://nodejs.org"
+        )));
+    }
+    let mut files = Files::default();
+    ASSETS.iter().for_each(|&(path, text)| files.add(path, text));
+    files.write_to(&cache.folder)?;
+    Ok(cache)
+}
