@@ -49,7 +49,7 @@ impl<'a> Call<'a> {
 }
 
 /// Past 2^53, a downstream in JavaScript would act on another number than the one that was checked.
-pub(crate) fn safe_integers<'v>(value: &'v Value<'v>) -> Result<(), Violation<'v>> {
+pub fn safe_integers<'v>(value: &'v Value<'v>) -> Result<(), Violation<'v>> {
     let is_unsafe = |value: &Value| value.as_f64().is_some_and(|number| number.abs() > MAX_SAFE_INTEGER as f64);
     value.find(&is_unsafe).map_or(Ok(()), |at| Err(Violation { at, flaw: Flaw::UnsafeInteger }))
 }

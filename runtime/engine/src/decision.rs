@@ -3,7 +3,7 @@ use smallvec::SmallVec;
 use crate::Value;
 use crate::tables::*;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Decision {
     pub outcome: Outcome,
     /// Set exactly when the outcome is `denied`.
@@ -16,7 +16,7 @@ pub struct Decision {
     pub route: Option<Choice>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choice {
     pub route: Id<Route>,
     pub version: Id<Version>,

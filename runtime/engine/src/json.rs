@@ -39,9 +39,16 @@ impl<'a> Value<'a> {
 
     /// A later entry replaces an earlier one with the same key.
     pub fn map<K: Into<Cow<'a, str>>>(entries: impl IntoIterator<Item = (K, Value<'a>)>) -> Self {
-        let mut map = Self::Map(Vec::new());
-        entries.into_iter().for_each(|(key, value)| map.insert(key, value));
-        map
+        Self::sorted(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
+    fn sorted(mut entries: Vec<(Cow<'a, str>, Value<'a>)>) -> Self {
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.reverse();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|later, kept| later.0 == kept.0);
+        }
+        Self::Map(entries)
     }
 
     pub fn number(number: f64) -> Self {

@@ -20,7 +20,7 @@ mod violation;
 mod vocabulary;
 
 pub use bits::Bits;
-pub use call::Call;
+pub use call::{Call, safe_integers};
 pub use condition::{Evaluator, Fault, LOOP_STEPS, Local};
 pub use context::{Context, Installation, Invalid, Origin, Problem, ProblemKind};
 pub use decision::{Choice, Decision};

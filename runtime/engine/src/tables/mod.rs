@@ -158,6 +158,18 @@ impl Tables {
         &self.details[capability.index()]
     }
 
+    /// Whether, by its modes alone, a call to this capability might be stored as a plan.
+    pub fn can_plan(&self, capability: Id<Capability>) -> bool {
+        self.can_wait(capability) || self[capability].mode == Mode::Auto && self[capability].builtin.is_none()
+    }
+
+    /// Whether such a plan might wait for a person.
+    pub fn can_wait(&self, capability: Id<Capability>) -> bool {
+        let Capability { mode, governed, .. } = self[capability];
+        let mut modes = self[governed].iter().map(|rule| rule.mode).chain([mode]);
+        mode != Mode::Forbidden && modes.any(|mode| matches!(mode, Mode::Proposal | Mode::Approval))
+    }
+
     /// The value of a literal, or of a list or map of literals.
     pub fn constant(&self, expr: Id<Expr>) -> Option<crate::Value<'_>> {
         crate::operators::constant(self, expr)
