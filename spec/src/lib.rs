@@ -1,1 +1,23 @@
-//! What people write.
+//! What people write: YAML files, read into a typed tree that remembers where each value stood.
+//!
+//! Reading never stops at a mistake. It reports it, leaves that value out and goes on.
+
+mod codes;
+mod diagnostic;
+pub mod dsl;
+pub mod limits;
+mod load;
+pub mod model;
+mod node;
+mod read;
+mod source;
+mod units;
+mod yaml;
+
+pub use codes::{Code, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, Label, closest, listing, suggest};
+pub use load::{Files, Loader, OneFile, normalize};
+pub use node::{Node, Shape, Text};
+pub use read::{Choice, Entry, Field, FromYaml, List, Named, Spanned};
+pub use source::{Position, Source, Sources, Span};
+pub use units::{Bytes, Duration, Rate};

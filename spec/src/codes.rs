@@ -1,0 +1,69 @@
+//! The stable code of each kind of finding.
+
+use poolc_engine::{Word, words};
+
+words! {
+    Severity { Error = "error", Warning = "warning" }
+
+    /// Errors first, then warnings.
+    Code {
+        Encoding = "encoding",
+        YamlSyntax = "yaml-syntax",
+        DuplicateKey = "duplicate-key",
+        UnknownKey = "unknown-key",
+        MissingKey = "missing-key",
+        ConflictingKeys = "conflicting-keys",
+        InvalidValue = "invalid-value",
+        InvalidName = "invalid-name",
+        DuplicateName = "duplicate-name",
+        UndeclaredName = "undeclared-name",
+        MissingFile = "missing-file",
+        TooLarge = "too-large",
+        Syntax = "syntax",
+        EmptySelector = "empty-selector",
+        InvalidSchema = "invalid-schema",
+        UnsupportedKeyword = "unsupported-keyword",
+        InvalidReference = "invalid-reference",
+        InvalidPattern = "invalid-pattern",
+        InvalidDefault = "invalid-default",
+        UnknownArgument = "unknown-argument",
+        UnusableArgument = "unusable-argument",
+        UnknownField = "unknown-field",
+        UnguardedField = "unguarded-field",
+        TypeMismatch = "type-mismatch",
+        ImpossibleLiteral = "impossible-literal",
+        UnsupportedCel = "unsupported-cel",
+        InvalidRoute = "invalid-route",
+        WrongAdapter = "wrong-adapter",
+        EffectMismatch = "effect-mismatch",
+        UnsafeFallback = "unsafe-fallback",
+        DirectRoute = "direct-route",
+        Secret = "secret",
+        InvalidMode = "invalid-mode",
+        Approvers = "approvers",
+        ToolCount = "tool-count",
+        MissingSetting = "missing-setting",
+        UnreconciledPromotion = "unreconciled-promotion",
+        UndecidablePlan = "undecidable-plan",
+        BindingConflict = "binding-conflict",
+        CloudflareLimit = "cloudflare-limit",
+        UnusedCapability = "unused-capability",
+        UnusedDeclaration = "unused-declaration",
+        DroppedArgument = "dropped-argument",
+        InternalName = "internal-name",
+        ClientSchema = "client-schema",
+        LongWrite = "long-write",
+        ElicitationOnly = "elicitation-only",
+        ToolConfirms = "tool-confirms",
+    }
+}
+
+impl Code {
+    pub fn severity(self) -> Severity {
+        if self < Self::UnusedCapability { Severity::Error } else { Severity::Warning }
+    }
+
+    pub fn warnings() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.iter().copied().filter(|code| code.severity() == Severity::Warning)
+    }
+}

@@ -1,0 +1,20 @@
+//! How large a registry may be. Each is far above real use; past one comes a short refusal.
+
+pub const FILE_BYTES: usize = 128 << 20;
+/// The registry, its includes and the files that `$ref` names.
+pub const FILES: usize = 20_000;
+pub const YAML_DEPTH: usize = 200;
+/// Values that aliases may add to a registry.
+pub const ALIASED_VALUES: u64 = 4_000_000;
+/// Bytes of text that aliases may add to a registry, and again that `$ref`s may.
+pub const REPEATED_BYTES: u64 = 256 << 20;
+/// Nested schemas, with references inlined.
+pub const SCHEMA_DEPTH: usize = 64;
+/// Subschemas that `$ref`s may add to a registry.
+pub const INLINED_SCHEMAS: usize = 1_000_000;
+/// One CEL expression, selector, connector expression or route line.
+pub const EXPRESSION_BYTES: usize = 64 << 10;
+pub const EXPRESSION_DEPTH: usize = 100;
+pub const PATTERN_BYTES: usize = 4 << 10;
+/// States of one pattern's automaton.
+pub const PATTERN_STATES: usize = 30_000;

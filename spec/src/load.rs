@@ -1,0 +1,245 @@
+//! Reads a registry's file and those that it includes, and merges their sections.
+
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::limits::{FILE_BYTES, FILES};
+use crate::model::Registry;
+use crate::yaml::{self, Size, drop_repeats};
+use crate::{Code, Diagnostics, FromYaml, List, Node, Shape, Sources, Span, Text};
+
+/// Where files come from: a disk, a git revision or an editor.
+pub trait Files {
+    /// A reader need not return more than one byte past [`FILE_BYTES`].
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    /// The files that match a glob relative to a folder.
+    fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>>;
+}
+
+/// A registry that is all in one text.
+pub struct OneFile<'a>(pub &'a str);
+
+impl OneFile<'_> {
+    pub const PATH: &'static str = "registry.yaml";
+}
+
+impl Files for OneFile<'_> {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if path == Self::PATH { Ok(self.0.into()) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    fn glob(&self, _: &Path, _: &str) -> io::Result<Vec<PathBuf>> {
+        Ok(Vec::new())
+    }
+}
+
+pub struct Loader<'f> {
+    files: &'f dyn Files,
+    pub sources: Sources,
+    pub diagnostics: Diagnostics,
+    documents: FxHashMap<PathBuf, Option<Node>>,
+    aliased: Size,
+}
+
+/// Resolves `.` and `..` without asking the file system.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components().filter(|component| *component != Component::CurDir) {
+        if component == Component::ParentDir && normal.file_name().is_some() {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    normal
+}
+
+impl<'f> Loader<'f> {
+    pub fn new(files: &'f dyn Files) -> Self {
+        let (sources, diagnostics, documents, aliased) = Default::default();
+        Self { files, sources, diagnostics, documents, aliased }
+    }
+
+    /// A file's tree, parsed once. `None` if a diagnostic says why there is none.
+    pub fn document(&mut self, path: &Path) -> io::Result<Option<Node>> {
+        let path = normalize(path);
+        if let Some(known) = self.documents.get(&path) {
+            return Ok(known.clone());
+        }
+        if self.documents.len() == FILES {
+            return Err(io::Error::other(format!("a registry may have at most {FILES} files")));
+        }
+        let (text, flaw) = decode(self.files.read(&path)?);
+        let file = self.sources.add(path.clone(), text);
+        let text = &self.sources.all()[file as usize].text;
+        let document = match flaw {
+            None => yaml::parse(file, text, &mut self.aliased, &mut self.diagnostics),
+            Some((code, message, help)) => {
+                self.diagnostics.push(code.at(
+                    Span { file, start: text.len() as u32, end: text.len() as u32 },
+                    message,
+                    help,
+                ));
+                None
+            }
+        };
+        self.documents.insert(path, document.clone());
+        Ok(document)
+    }
+
+    /// The folder of the file that a span is in.
+    pub fn folder(&self, span: Span) -> PathBuf {
+        self.sources.of(span).path.parent().unwrap_or(Path::new("")).to_owned()
+    }
+
+    /// `None` if some file could not be parsed: checking the rest would only report its names as missing.
+    pub fn registry(&mut self, path: &Path) -> io::Result<Option<Registry>> {
+        let Some(root) = self.document(path)? else { return Ok(None) };
+        let start = Span { end: root.span().start, ..root.span() };
+        let (mut pending, mut visited) = (vec![root], FxHashSet::from_iter([normalize(path)]));
+        let (mut sections, mut complete): (Vec<(Text, Vec<Node>)>, _) = (Vec::new(), true);
+        while let Some(document) = pending.pop() {
+            if document.shape() != Shape::Map {
+                let message = format!("a registry file is a map of sections, and this is {}", document.describe());
+                let place = Span { end: document.span().start, ..document.span() };
+                self.diagnostics.push(Code::InvalidValue.at(place, message, "start with `version: 1`, then `pool:`"));
+                complete = false;
+            }
+            for (key, value) in document.entries().iter().filter(|(key, _)| !key.starts_with("x-")) {
+                let name = Registry::meant(key).unwrap_or(key);
+                match sections.iter_mut().find(|(known, _)| Registry::meant(known).unwrap_or(known) == name) {
+                    Some((known, parts)) if **known == **key => parts.push(value.clone()),
+                    _ => sections.push((key.clone(), vec![value.clone()])),
+                }
+                if name == "include" {
+                    let errors = self.diagnostics.errors();
+                    let paths = self.included(key, value);
+                    let unseen: Vec<_> =
+                        paths.into_iter().filter(|(path, _)| visited.insert(normalize(path))).collect();
+                    let read: Vec<_> = unseen.iter().map(|(path, glob)| self.include(path, *glob)).collect();
+                    complete &=
+                        read.iter().all(Option::is_some) && (errors == self.diagnostics.errors() || !read.is_empty());
+                    pending.extend(read.into_iter().rev().flatten());
+                }
+            }
+        }
+        let merged: Vec<_> = sections.into_iter().map(|(key, parts)| (key.clone(), self.merge(&key, parts))).collect();
+        let registry = Registry::from_yaml(&Node::Map(start, merged.into()), start, &mut self.diagnostics);
+        Ok(registry.filter(|_| complete))
+    }
+
+    fn included(&mut self, key: &Text, globs: &Node) -> Vec<(PathBuf, Span)> {
+        let mut paths = Vec::new();
+        for glob in List::<Text>::from_yaml(globs, key.span, &mut self.diagnostics).unwrap_or_default().iter() {
+            let help = "paths and globs are relative to the folder of this file";
+            match self.files.glob(&self.folder(glob.span), glob) {
+                Ok(mut found) if !found.is_empty() => {
+                    found.sort();
+                    paths.extend(found.into_iter().map(|path| (path, glob.span)));
+                }
+                Ok(_) => {
+                    self.diagnostics.push(Code::MissingFile.at(glob.span, format!("no file matches `{glob}`"), help))
+                }
+                Err(error) => self.diagnostics.push(Code::MissingFile.at(
+                    glob.span,
+                    format!("cannot include `{glob}`: {error}"),
+                    help,
+                )),
+            }
+        }
+        paths
+    }
+
+    fn include(&mut self, path: &Path, glob: Span) -> Option<Node> {
+        self.document(path).unwrap_or_else(|error| {
+            let message = format!("cannot read {}: {error}", path.display());
+            self.diagnostics.push(Code::MissingFile.at(glob, message, "make the file readable, or narrow the glob"));
+            None
+        })
+    }
+
+    /// One section from its parts in several files.
+    fn merge(&mut self, key: &Text, mut parts: Vec<Node>) -> Node {
+        if parts.iter().any(|part| !part.is_null()) {
+            parts.retain(|part| !part.is_null());
+        }
+        let span = parts[0].span();
+        match &**key {
+            _ if parts.len() == 1 => parts.swap_remove(0),
+            // The one that is wrong, if any is, gets the error.
+            "version" => parts.iter().find(|part| part.shape() != Shape::Int(1)).unwrap_or(&parts[0]).clone(),
+            _ if parts.iter().any(|part| part.shape() == Shape::Map) => {
+                let mut entries = Vec::new();
+                for part in &parts {
+                    match part {
+                        Node::Map(_, more) => entries.extend_from_slice(more),
+                        names
+                            if &**key == "scopes" && names.one_or_many().iter().all(|name| name.scalar().is_some()) =>
+                        {
+                            let names = names.one_or_many().iter().filter_map(Node::scalar);
+                            entries.extend(names.map(|name| (name.clone(), Node::List(name.span, [].into()))));
+                        }
+                        other => {
+                            let message = format!("`{key}` is a map in another file, and {} here", other.describe());
+                            self.diagnostics.push(Code::InvalidValue.at(
+                                other.span(),
+                                message,
+                                "write it the same way in each file",
+                            ));
+                        }
+                    }
+                }
+                drop_repeats(&mut entries, |_, again, first| self.diagnostics.push(again.defined_twice(key, first)));
+                Node::Map(span, entries.into())
+            }
+            section => {
+                if section == "tiers" {
+                    let help = "list them in one file, lowest first: their order is their rank";
+                    let split = Code::ConflictingKeys.at(parts[1].span(), "`tiers` is listed in two files", help);
+                    self.diagnostics.push(split.related(span, "first here"));
+                }
+                Node::List(span, parts.iter().flat_map(Node::one_or_many).cloned().collect())
+            }
+        }
+    }
+}
+
+impl Text {
+    pub fn defined_twice(&self, section: &str, first: Span) -> crate::Diagnostic {
+        let message = format!("`{self}` is defined twice under `{section}`");
+        Code::DuplicateName
+            .at(self.span, message, "keep one, or rename the other")
+            .label("again here")
+            .related(first, "first here")
+    }
+}
+
+/// The file's text; or, with a flaw, the text that comes before it.
+fn decode(bytes: Vec<u8>) -> (String, Option<(Code, String, &'static str)>) {
+    const SAVE_AS_UTF8: &str = "save it as UTF-8";
+    let clean = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    if bytes.len() > FILE_BYTES {
+        let message = format!("the file is larger than {} MiB", FILE_BYTES >> 20);
+        return (String::new(), Some((Code::TooLarge, message, "split it with `include`")));
+    }
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
+        return (String::new(), Some((Code::Encoding, "the file is UTF-16 or UTF-32, not UTF-8".into(), SAVE_AS_UTF8)));
+    }
+    match bytes.utf8_chunks().next() {
+        Some(chunk) if !chunk.invalid().is_empty() => {
+            let message = format!("the file is not UTF-8: it has the byte {:#04x} here", chunk.invalid()[0]);
+            (clean(chunk.valid()), Some((Code::Encoding, message, SAVE_AS_UTF8)))
+        }
+        // The parser would take a NUL for the end of the file, and drop the rest.
+        chunk => match chunk.map_or("", |chunk| chunk.valid()) {
+            text if !text.contains('\0') => (clean(text), None),
+            text => (
+                clean(text.split('\0').next().unwrap_or("")),
+                Some((Code::Encoding, "the file has a NUL byte here".into(), "remove it")),
+            ),
+        },
+    }
+}

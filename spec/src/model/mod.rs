@@ -1,0 +1,203 @@
+//! The registry, key by key.
+
+mod capability;
+mod pool;
+
+pub use capability::*;
+pub use pool::*;
+use poolc_engine::{Adapter, Mode};
+use serde_json::{Value as Json, json};
+
+use crate::read::records;
+use crate::{Choice, Diagnostics, Duration, Entry, FromYaml, List, Named, Node, Span, Spanned, Text, closest};
+
+pub type Names = List<Text>;
+pub type Flag = Spanned<bool>;
+pub type Count = Spanned<u32>;
+
+records! {
+    Registry "a registry" {
+        /// The version of the registry language, which is `1`.
+        version: Count = required,
+        /// More registry files, as globs relative to this one. Their sections are merged.
+        include: Names,
+        /// The server's `name`, `url` and `auth`, and the control plane's own bindings.
+        pool: Pool = required,
+        /// Plan names, lowest first.
+        tiers: Names,
+        /// The roles that callers can have.
+        roles: Names,
+        /// OAuth scopes: a list, or a map from each scope to those that it implies.
+        scopes: Scopes,
+        /// The business domains that a tenant can have enabled.
+        domains: Names,
+        /// The entity types that a tenant can have enabled.
+        entity_types: Names,
+        /// The connectors that have code behind them.
+        connectors: Names,
+        /// Further facts about the caller, each with a JSON Schema. One without a `default` is required.
+        attributes: Named<Node>,
+        /// The services, queues and workflows that calls are routed to, by name.
+        runtimes: Named<Runtime> = required,
+        /// The internal operations, each with its gates, mode and route, by name.
+        capabilities: Named<Capability> = required,
+        /// The public tools that MCP clients see, by name.
+        tools: Named<Tool> = required,
+        /// Rules that make a call's mode stricter, by name.
+        governance: Named<Rule>,
+        /// Sentences that `poolc check` proves: `never|sometimes OUTCOMES for SELECTOR [when CEL]`.
+        invariants: Named<Text>,
+        /// Other addresses and Cloudflare resources, chosen with `--env`.
+        environments: Named<Environment>,
+        /// Named callers, for `explain`, `test` and `dev`. They never reach the Worker.
+        contexts: Named<Node>,
+        /// Calls and the decisions that they must get.
+        tests: List<Test>,
+    }
+
+    Runtime "a runtime" {
+        /// The contract that the runtime speaks, such as `service_http` or `mcp_invoke`.
+        adapter: Choice<Adapter> = required,
+        /// The Worker to bind to. With `class` or `workflow`, the Worker that defines the class.
+        service: Text,
+        /// The queue to publish to.
+        queue: Text,
+        /// The workflow to start.
+        workflow: Text,
+        /// The class of the Durable Object or the workflow.
+        class: Text,
+        /// The binding's name in the Worker. By default, the runtime's name in capitals.
+        binding: Text,
+        /// The version that decisions and audit events report.
+        version: Text,
+        /// Several implementations, chosen by health, `when`, pins and weights.
+        versions: List<Version>,
+        /// The deadline of each call. By default, `10s`.
+        timeout: Spanned<Duration>,
+        /// Whether the Pool is not ready without this runtime.
+        required: Flag,
+    }
+
+    Version "a version" {
+        /// The name that pins, decisions and audit events use.
+        version: Text = required,
+        /// The Worker to bind to. With `class` or `workflow`, the Worker that defines the class.
+        service: Text,
+        /// The queue to publish to.
+        queue: Text,
+        /// The workflow to start.
+        workflow: Text,
+        /// The class of the Durable Object or the workflow.
+        class: Text,
+        /// The binding's name in the Worker. By default, the runtime's name and the version in capitals.
+        binding: Text,
+        /// Its share of the tenants. By default 1; with 0, only a pin reaches it.
+        weight: Count,
+        /// A CEL condition on the context. The version is a candidate only where it is true.
+        when: Text,
+    }
+
+    Tool "a tool" {
+        /// What the tool does, for the model that calls it.
+        description: Text = required,
+        /// A name for people.
+        title: Text,
+        /// The one capability that the tool exposes.
+        capability: Text,
+        /// Public action names and the capability behind each. The tool then takes `{action, input}`.
+        actions: Named<Text>,
+        /// Warning codes to accept for this tool.
+        allow: Names,
+    }
+
+    Rule "a rule" {
+        /// The capabilities that it applies to, such as `billing.*` or `effect write and not tag internal`.
+        r#match: Text = required,
+        /// A CEL condition. Without one, the rule always holds.
+        when: Text,
+        /// The mode of a call for which the rule holds: `proposal`, `approval` or `forbidden`.
+        mode: Choice<Mode> = required,
+        /// Who must approve, with mode `approval`.
+        approvers: Approvers,
+        /// What the caller is told.
+        message: Text,
+        /// Warning codes to accept for this rule.
+        allow: Names,
+    }
+
+    Approvers "`approvers`" {
+        /// An approver has any of these roles.
+        roles: Names = required,
+        /// How many different people must approve. By default, 1.
+        quorum: Count,
+    }
+
+    Test "a test" {
+        /// What the test shows.
+        name: Text = required,
+        /// The public tool to call.
+        tool: Text = required,
+        /// The tool's action, if it has actions.
+        action: Text,
+        /// The capability's input.
+        args: Node,
+        /// A context, or the name of one.
+        context: Node,
+        /// Fields of the context to replace.
+        with: Node,
+        /// Any keys of the decision: `decision`, `reason`, `capability`, `rules`, `approvals`, `route`.
+        expect: Node = required,
+    }
+
+    ExpectedRoute "an expected route" {
+        /// The runtime that takes the call.
+        runtime: Text,
+        /// Its version, or `null` where it declares none.
+        version: Node,
+        /// Whether a fallback is taken.
+        fallback: Flag,
+    }
+}
+
+impl Registry {
+    /// The section that a top-level key is, or is a slip for.
+    pub(crate) fn meant(key: &str) -> Option<&'static str> {
+        Self::KEYS.iter().copied().find(|known| *known == key).or_else(|| closest(key, Self::KEYS.iter().copied()))
+    }
+
+    /// The JSON Schema of one file. Any section may be in an included file, so none is required.
+    pub fn file_schema() -> Json {
+        let mut schema = Self::json_schema();
+        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+        schema["title"] = "poolc registry".into();
+        schema["required"] = json!([]);
+        schema["patternProperties"] = json!({"^x-": {}});
+        schema
+    }
+}
+
+/// Each scope with those that it implies.
+#[derive(Clone, Debug)]
+pub struct Scopes(Named<Names>);
+
+impl std::ops::Deref for Scopes {
+    type Target = [Entry<Names>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl FromYaml for Scopes {
+    fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
+        if let Node::Map(..) = node {
+            return Named::from_yaml(node, key, diagnostics).map(Self);
+        }
+        let names = Names::from_yaml(node, key, diagnostics)?;
+        Some(Self(names.iter().map(|name| Entry { name: name.clone(), value: Some(Names::default()) }).collect()))
+    }
+
+    fn json_schema() -> Json {
+        json!({"anyOf": [Names::json_schema(), Named::<Names>::json_schema()]})
+    }
+}

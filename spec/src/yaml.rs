@@ -1,0 +1,223 @@
+//! Builds a [`Node`] tree from the YAML parser's events.
+
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
+use rustc_hash::FxHashMap;
+
+use crate::limits::{ALIASED_VALUES, REPEATED_BYTES, YAML_DEPTH};
+use crate::{Code, Diagnostic, Diagnostics, Node, Span, Text};
+
+/// What a node comes to with its aliases expanded.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size {
+    values: u64,
+    bytes: u64,
+    depth: usize,
+}
+
+impl Size {
+    fn add(&mut self, part: Size) {
+        *self = Self {
+            values: self.values + part.values,
+            bytes: self.bytes + part.bytes,
+            depth: self.depth.max(part.depth + 1),
+        };
+    }
+}
+
+/// A collection whose end has not been read.
+struct Open {
+    start: Span,
+    anchor: usize,
+    /// A map's keys and values in turn.
+    children: Vec<Node>,
+    size: Size,
+}
+
+/// `None` after a mistake that leaves no tree. `aliased` counts across the files of a registry.
+pub(crate) fn parse(file: u32, text: &str, aliased: &mut Size, diagnostics: &mut Diagnostics) -> Option<Node> {
+    build(file, text, aliased, diagnostics).map_err(|diagnostic| diagnostics.push(*diagnostic)).ok()
+}
+
+fn build(file: u32, text: &str, aliased: &mut Size, diagnostics: &mut Diagnostics) -> Result<Node, Box<Diagnostic>> {
+    let mut anchors: FxHashMap<usize, (Node, Size)> = FxHashMap::default();
+    let (mut open, mut document): (Vec<Open>, Option<Node>) = (Vec::new(), None);
+    for event in Parser::new_from_str(text) {
+        let (event, marks) = event.map_err(|error| syntax_error(file, text, &error))?;
+        let bytes = marks.byte_range().unwrap_or_default();
+        let span = Span { file, start: bytes.start as u32, end: bytes.end as u32 };
+        if let Some(tag) = event.tag().filter(|tag| !is_supported(tag)) {
+            let message = format!("the YAML tag `{}` is not supported", tag.original());
+            diagnostics.push(Code::YamlSyntax.at(
+                span,
+                message,
+                "remove the tag, or put the value in quotes if it starts with `!`",
+            ));
+        }
+        let (node, size, anchor) = match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let plain = tag.map_or(matches!(style, ScalarStyle::Plain { .. }), |tag| {
+                    tag.core_suffix().is_some_and(|it| it != "str")
+                });
+                let size = Size { values: 1, bytes: value.len() as u64, depth: 0 };
+                let span = Span { end: span.start + text[bytes].trim_end().len() as u32, ..span };
+                (Node::Scalar(Text { text: value.into(), span, plain }), size, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let inside_itself =
+                    || Code::YamlSyntax.at(span, "this alias is inside its own anchor", "write the value out");
+                let (node, size) = anchors.get(&anchor_id).cloned().ok_or_else(inside_itself)?;
+                aliased.add(size);
+                if aliased.values > ALIASED_VALUES || aliased.bytes > REPEATED_BYTES {
+                    let message =
+                        format!("aliases expand to more than {ALIASED_VALUES} values or {} MiB", REPEATED_BYTES >> 20);
+                    return Err(Code::TooLarge.at(span, message, "look for aliases of aliases, which multiply").into());
+                }
+                (node, size, 0)
+            }
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                check_depth(open.len() + 1, span)?;
+                open.push(Open {
+                    start: span,
+                    anchor: anchor_id,
+                    children: Vec::new(),
+                    size: Size { values: 1, ..Size::default() },
+                });
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(Open { start, anchor, children, size }) = open.pop() else { continue };
+                let is_flow = text[bytes].starts_with([']', '}']);
+                let end =
+                    if is_flow { span.start + 1 } else { children.last().map_or(start.end, |last| last.span().end) };
+                let span = Span { end: end.max(start.end), ..start };
+                let is_list = matches!(event, Event::SequenceEnd { .. });
+                (
+                    if is_list { Node::List(span, children.into()) } else { map(span, children, diagnostics) },
+                    size,
+                    anchor,
+                )
+            }
+            _ => continue,
+        };
+        check_depth(open.len() + size.depth, span)?;
+        if anchor != 0 {
+            anchors.insert(anchor, (node.clone(), size));
+        }
+        match open.last_mut() {
+            Some(parent) => {
+                parent.children.push(node);
+                parent.size.add(size);
+            }
+            None if node.is_null() => {}
+            None if document.is_none() => document = Some(node),
+            None => {
+                let (place, help) = (
+                    Span { end: node.span().start, ..node.span() },
+                    "remove the `---` above, or move the rest to an included file",
+                );
+                return Err(Code::YamlSyntax.at(place, "a second YAML document starts here", help).into());
+            }
+        }
+    }
+    Ok(document.unwrap_or(Node::Map(Span { file, start: 0, end: 0 }, [].into())))
+}
+
+fn is_supported(tag: &Tag) -> bool {
+    matches!(tag.core_suffix(), Some("str" | "int" | "float" | "bool" | "null" | "seq" | "map"))
+}
+
+fn check_depth(depth: usize, span: Span) -> Result<(), Box<Diagnostic>> {
+    if depth <= YAML_DEPTH { Ok(()) } else { Err(too_deep(span).into()) }
+}
+
+fn too_deep(span: Span) -> Diagnostic {
+    Code::TooLarge.at(span, format!("YAML is nested more than {YAML_DEPTH} deep"), "flatten the value")
+}
+
+fn map(span: Span, children: Vec<Node>, diagnostics: &mut Diagnostics) -> Node {
+    let (mut entries, mut merges) = (Vec::with_capacity(children.len() / 2), Vec::new());
+    let mut children = children.into_iter();
+    while let (Some(key), Some(value)) = (children.next(), children.next()) {
+        match key {
+            Node::Scalar(key) if key.plain && &*key == "<<" => merges.extend_from_slice(value.one_or_many()),
+            Node::Scalar(key) => entries.push((key, value)),
+            other => {
+                let help = "keys are names; put text that has `{` or `[` in quotes";
+                diagnostics.push(Code::YamlSyntax.at(
+                    other.span(),
+                    format!("{} cannot be a key", other.describe()),
+                    help,
+                ));
+            }
+        }
+    }
+    // The map's own keys win over merged ones, and an earlier merge over a later one.
+    let own = entries.len();
+    for merge in &merges {
+        if !matches!(merge, Node::Map(..)) {
+            let message = format!("`<<` merges maps, and this is {}", merge.describe());
+            diagnostics.push(Code::YamlSyntax.at(
+                merge.span(),
+                message,
+                "give it an alias of a map, such as `<<: *defaults`",
+            ));
+        }
+        entries.extend_from_slice(merge.entries());
+    }
+    drop_repeats(&mut entries, |at, again, first| {
+        if at < own {
+            let duplicate = Code::DuplicateKey.at(
+                again.span,
+                format!("the key `{again}` is repeated"),
+                "keep one, or rename the other",
+            );
+            diagnostics.push(duplicate.label("again here").related(first, "first here"));
+        }
+    });
+    Node::Map(span, entries.into())
+}
+
+/// Keeps the first entry for each key. `repeated` gets a later one's position, its key, and where the first stands.
+pub(crate) fn drop_repeats(entries: &mut Vec<(Text, Node)>, mut repeated: impl FnMut(usize, &Text, Span)) {
+    let is_repeat = |at: usize| entries[..at].iter().any(|(key, _)| key.text == entries[at].0.text);
+    if entries.len() <= 16 && !(0..entries.len()).any(is_repeat) {
+        return;
+    }
+    let (mut firsts, mut positions) = (FxHashMap::default(), 0..);
+    entries.retain(|(key, _)| {
+        let (at, known) = (positions.next().unwrap_or(0), firsts.len());
+        let first = *firsts.entry(key.text.clone()).or_insert(key.span);
+        if firsts.len() == known {
+            repeated(at, key, first);
+        }
+        firsts.len() > known
+    });
+}
+
+fn syntax_error(file: u32, text: &str, error: &ScanError) -> Diagnostic {
+    let at = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
+    let span = |start: usize, end: usize| Span { file, start: start as u32, end: end as u32 };
+    let here = span(at, text[at..].chars().next().filter(|&next| next != '\n').map_or(at, |next| at + next.len_utf8()));
+    let info = error.info();
+    if info.contains("recursion limit") || info.contains("nesting") {
+        return too_deep(here);
+    }
+    // The parser may point at the line before the tab.
+    let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);
+    let lines = text[line_start..].split_inclusive('\n').take(if info.contains("tab") { 2 } else { 1 });
+    let mut offset = line_start;
+    for line in lines {
+        let indentation = &line[..line.len() - line.trim_start().len()];
+        if let Some(tab) = indentation.find('\t') {
+            let place = span(offset + tab, offset + tab + 1);
+            return Code::YamlSyntax.at(
+                place,
+                "a tab is used for indentation",
+                "YAML indents with spaces: replace the tabs",
+            );
+        }
+        offset += line.len();
+    }
+    let help = "check the indentation and brackets; text that starts with `*`, `!`, `\"` or `{`, or has `: ` in it, needs quotes";
+    Code::YamlSyntax.at(here, format!("this is not valid YAML: {info}"), help)
+}
