@@ -1,3 +1,70 @@
-//! From a registry's text to its tables. This crate does no I/O.
+//! From a registry's text to its tables: names, then types, then checks. This crate does no I/O.
 
+mod builder;
+mod cel;
 pub mod deployment;
+pub mod emit;
+mod lints;
+mod lower;
+mod names;
+mod pattern;
+mod schema;
+mod unit;
+
+use std::io;
+use std::path::Path;
+
+pub use builder::Provenance;
+use deployment::Deployment;
+pub use lower::contexts::{NamedContext, context_problem, context_value};
+pub use lower::tests::TestCase;
+use poolc_engine::Tables;
+use poolc_spec::model::Registry;
+use poolc_spec::{Diagnostic, Files, Loader, OneFile, Severity, Sources};
+pub use schema::View;
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// One of the registry's `environments`.
+    pub environment: Option<&'a str>,
+}
+
+/// All that came of reading a registry.
+pub struct Compilation {
+    pub sources: Sources,
+    /// In the order of the files and their lines.
+    pub diagnostics: Vec<Diagnostic>,
+    /// `None` if there is an error.
+    pub compiled: Option<Compiled>,
+}
+
+/// A registry without errors.
+pub struct Compiled {
+    pub tables: Tables,
+    pub deployment: Deployment,
+    pub contexts: Vec<NamedContext>,
+    pub tests: Vec<TestCase>,
+    /// As written. Its runtimes, capabilities, tools and rules are at the same positions as their rows.
+    pub registry: Registry,
+    pub provenance: Provenance,
+}
+
+/// Fails if the registry's own file cannot be read, or the environment is not one of its own.
+pub fn compile(files: &dyn Files, path: &Path, options: Options) -> io::Result<Compilation> {
+    let mut loader = Loader::new(files);
+    let compiled = match loader.registry(path)? {
+        Some(registry) => lower::registry(&mut loader, registry, options)?,
+        None => None,
+    };
+    Ok(Compilation { sources: loader.sources, diagnostics: loader.diagnostics.into_sorted(), compiled })
+}
+
+/// Compiles a registry that is all in one text. The error has a line for each mistake.
+pub fn compile_text(yaml: &str) -> Result<Compiled, String> {
+    let compilation =
+        compile(&OneFile(yaml), Path::new(OneFile::PATH), Options::default()).map_err(|error| error.to_string())?;
+    let errors = compilation.diagnostics.iter().filter(|diagnostic| diagnostic.severity() == Severity::Error);
+    let line =
+        |error: &Diagnostic| format!("{}: {}: {}\n", compilation.sources.place(error.span), error.code, error.message);
+    compilation.compiled.ok_or_else(|| errors.map(line).collect())
+}

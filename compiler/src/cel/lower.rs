@@ -1,0 +1,312 @@
+//! Types and lowers one expression for one capability: literals, variables, logic and loops.
+
+use cel::common::ast::{ComprehensionExpr, Expr as Ast, IdedExpr, LiteralValue, MapExpr, operators as op};
+use poolc_engine::tables::*;
+use poolc_spec::limits::EXPRESSION_DEPTH;
+use poolc_spec::{Code, suggest};
+use rustc_hash::FxHashMap;
+
+use super::guards::{self, Fact};
+use super::syntax::{Mistake, entry_parts};
+use super::{Base, Reach, Type, Typed};
+use crate::unit::Unit;
+
+pub(super) struct Lowering<'l, 'a, 'f> {
+    pub unit: &'l mut Unit<'a, 'f>,
+    pub reach: Reach<'l>,
+    mistakes: &'l mut FxHashMap<u64, Mistake>,
+    pub undeclared: &'l mut FxHashMap<u64, Option<Mistake>>,
+    pub facts: Vec<Fact>,
+    /// Loop variables, outermost first.
+    locals: Vec<(String, Type)>,
+    depth: usize,
+    /// Whether anything lowered so far might fail.
+    pub fallible: bool,
+}
+
+/// A lowered node.
+#[derive(Clone)]
+pub(super) struct Term {
+    pub expr: Id<Expr>,
+    pub ty: Type,
+}
+
+impl<'l, 'a, 'f> Lowering<'l, 'a, 'f> {
+    pub fn new(
+        unit: &'l mut Unit<'a, 'f>,
+        reach: Reach<'l>,
+        mistakes: &'l mut FxHashMap<u64, Mistake>,
+        undeclared: &'l mut FxHashMap<u64, Option<Mistake>>,
+    ) -> Self {
+        Self { unit, reach, mistakes, undeclared, facts: Vec::new(), locals: Vec::new(), depth: 0, fallible: false }
+    }
+
+    pub fn root(&mut self, node: &IdedExpr, is_condition: bool) -> Typed {
+        let Term { expr, ty } = if is_condition { self.condition(node) } else { self.lower(node) };
+        Typed { expr, ty, fallible: self.fallible }
+    }
+
+    pub fn term(&mut self, expr: Expr, ty: impl Into<Type>) -> Term {
+        Term { expr: self.unit.out.row(expr), ty: ty.into() }
+    }
+
+    /// Stands in for what has an error, so that nothing above it gets another.
+    pub fn poison(&mut self) -> Term {
+        self.term(Expr::Null, Base::Never)
+    }
+
+    pub fn note(&mut self, node: &IdedExpr, mistake: Mistake) -> Term {
+        self.mistakes.entry(node.id).or_insert(mistake);
+        self.poison()
+    }
+
+    pub fn fail(&mut self, code: Code, node: &IdedExpr, message: impl Into<String>, help: impl Into<String>) -> Term {
+        self.note(node, Mistake::new(code, node, message.into(), help.into()))
+    }
+
+    pub fn lower(&mut self, node: &IdedExpr) -> Term {
+        if self.depth == EXPRESSION_DEPTH {
+            let message = format!("this expression is nested more than {EXPRESSION_DEPTH} deep");
+            let mistake = Mistake {
+                code: Code::TooLarge,
+                message,
+                help: "split it into several rules".into(),
+                nodes: vec![node.id],
+                name: None,
+            };
+            // Under one key, so that it is said once.
+            self.mistakes.entry(0).or_insert(mistake);
+            return self.poison();
+        }
+        self.depth += 1;
+        let term = match &node.expr {
+            Ast::Literal(literal) => self.literal(node, literal),
+            Ast::Ident(name) => self.variable(node, name),
+            Ast::Select(select) => self.select(node, select),
+            Ast::Call(call) => self.call(node, call),
+            Ast::List(list) => {
+                let (items, ty) = self.all_of(list.elements.iter());
+                let items = self.unit.out.run(&items);
+                self.term(Expr::List(items), Base::List(ty.into()))
+            }
+            Ast::Map(map) => self.map(map),
+            Ast::Comprehension(comprehension) => self.comprehension(node, comprehension),
+            Ast::Struct(_) | Ast::Unspecified => {
+                self.fail(Code::UnsupportedCel, node, "messages cannot be built here", "write a map")
+            }
+        };
+        self.depth -= 1;
+        term
+    }
+
+    /// An operand that must not be null.
+    pub fn present(&mut self, node: &IdedExpr) -> Term {
+        let mut term = self.lower(node);
+        let path = guards::path(node).filter(|_| term.ty.nullable);
+        if std::mem::take(&mut term.ty.nullable)
+            && !path.clone().is_some_and(|path| self.facts.contains(&Fact::NotNull(path)))
+        {
+            let name = path.map_or("this value".into(), |path| guards::spell(&path));
+            self.fail(
+                Code::UnguardedField,
+                node,
+                format!("`{name}` can be null"),
+                format!("guard it: `{name} != null && …`"),
+            );
+        }
+        term
+    }
+
+    /// An operand whose type passes the test. `what` names such types.
+    pub fn operand(&mut self, node: &IdedExpr, what: &str, fits: impl Fn(&Base) -> bool) -> Term {
+        let term = self.present(node);
+        if term.ty.base == Base::Never || fits(&term.ty.base) {
+            return term;
+        }
+        let help = match term.ty.base {
+            Base::Any => "give it one `type` in its schema, or convert it with `int()`, `double()` or `string()`",
+            _ if what == "a bool" => "compare it with something, as in `… == \"value\"` or `… > 0`",
+            _ => "convert it with `int()`, `double()` or `string()`, or use another value",
+        };
+        self.fail(Code::TypeMismatch, node, format!("expected {what}, found {}", term.ty), help)
+    }
+
+    pub fn condition(&mut self, node: &IdedExpr) -> Term {
+        self.operand(node, "a bool", |base| *base == Base::Bool)
+    }
+
+    /// Lowers with what is known where `guard` comes out as `truth`.
+    pub fn assuming<T>(&mut self, guard: &IdedExpr, truth: bool, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let known = self.facts.len();
+        guards::gather(guard, truth, &mut self.facts);
+        let lowered = lower(self);
+        self.facts.truncate(known);
+        lowered
+    }
+
+    /// A chain of `&&` or `||`. Either side's guards protect the other, since a decisive operand wins over an error.
+    pub fn junction(&mut self, node: &IdedExpr, joint: &str) -> Term {
+        let (mut parts, mut pending) = (Vec::new(), vec![node]);
+        while let Some(part) = pending.pop() {
+            match &part.expr {
+                Ast::Call(call) if call.func_name == joint => pending.extend(call.args.iter().rev()),
+                _ => parts.push(part),
+            }
+        }
+        let is_and = joint == op::LOGICAL_AND;
+        let parts: Vec<_> =
+            self.assuming(node, is_and, |this| parts.iter().map(|part| this.condition(part).expr).collect());
+        let parts = self.unit.out.run(&parts);
+        self.term(if is_and { Expr::And(parts) } else { Expr::Or(parts) }, Base::Bool)
+    }
+
+    /// A value as it is stored in a list or map, or chosen by `?:`.
+    pub fn stored(&mut self, node: &IdedExpr) -> Term {
+        let mut term = self.lower(node);
+        term.ty.nullable &= !guards::path(node).is_some_and(|path| self.facts.contains(&Fact::NotNull(path)));
+        term
+    }
+
+    fn all_of<'n>(&mut self, nodes: impl Iterator<Item = &'n IdedExpr>) -> (Vec<Id<Expr>>, Type) {
+        let (mut exprs, mut common) = (Vec::new(), Type::from(Base::Never));
+        for node in nodes {
+            let term = self.stored(node);
+            let joined = common.join(&term.ty).unwrap_or(Base::Any.into());
+            if (common.has_coded_keys() || term.ty.has_coded_keys()) && !joined.has_coded_keys() {
+                self.fail(
+                    Code::TypeMismatch,
+                    node,
+                    "maps whose keys are not strings cannot be mixed with other values",
+                    "give all of them one type",
+                );
+            }
+            common = joined;
+            exprs.push(term.expr);
+        }
+        (exprs, common)
+    }
+
+    fn literal(&mut self, node: &IdedExpr, literal: &LiteralValue) -> Term {
+        let (expr, base) = match literal {
+            LiteralValue::Null => (Expr::Null, Base::Null),
+            LiteralValue::Boolean(truth) => (Expr::Bool(*truth.inner()), Base::Bool),
+            LiteralValue::Int(number) => (Expr::Int(*number.inner()), Base::Int),
+            LiteralValue::UInt(number) => (Expr::Uint(*number.inner()), Base::Uint),
+            LiteralValue::Double(number) => (Expr::Double(Real::new(*number.inner())), Base::Double),
+            LiteralValue::String(text) => (Expr::Text(self.unit.out.str(text.inner())), Base::Text),
+            LiteralValue::Bytes(_) => {
+                return self.fail(Code::UnsupportedCel, node, "bytes are not supported", "write a string");
+            }
+        };
+        self.term(expr, base)
+    }
+
+    fn variable(&mut self, node: &IdedExpr, name: &str) -> Term {
+        if let Some(depth) = self.locals.iter().rev().position(|(local, _)| local == name) {
+            return self.term(Expr::Local(depth as u32), self.locals[self.locals.len() - 1 - depth].1.clone());
+        }
+        let ty = match (Variable::from_name(name), Catalog::from_name(name).filter(|&set| set != Catalog::Tiers)) {
+            (Some(Variable::Args), _) => match self.reach {
+                Reach::Call(arguments) => Type { view: arguments.view.clone(), ..Base::Object.into() },
+                Reach::UnknownArguments => Base::Never.into(),
+                Reach::Context(what) => {
+                    let help = "it can read the context alone; to compute from arguments, use `with` on the route";
+                    return self.fail(Code::UnknownField, node, format!("{what} cannot read `args`"), help);
+                }
+            },
+            (Some(Variable::Attributes), _) => Base::Attributes.into(),
+            (Some(Variable::Tier), _)
+                if self.unit.registry.tiers.items().is_empty() && !self.unit.registry.tiers.is_broken() =>
+            {
+                return self.fail(
+                    Code::UnknownField,
+                    node,
+                    "there is no `tier`, since no tiers are declared",
+                    "list them under `tiers`",
+                );
+            }
+            (Some(Variable::Tier), _) => Type::name_in(Catalog::Tiers),
+            (Some(_), _) => Base::Text.into(),
+            (None, Some(set)) => {
+                self.unit.out.tables.settings.read_by_conditions[set as usize] = true;
+                return self.term(Expr::Set(set), Base::Set(set));
+            }
+            (None, None) => {
+                let globals =
+                    Variable::ALL.iter().map(|it| it.name()).chain(Catalog::ALL[1..].iter().map(|it| it.name()));
+                let help = suggest(
+                    name,
+                    self.locals.iter().map(|(local, _)| local.as_str()).chain(globals),
+                    "put text in quotes",
+                );
+                return self.fail(Code::UnknownField, node, format!("there is no variable `{name}`"), help);
+            }
+        };
+        self.term(Expr::Variable(Variable::from_name(name).unwrap_or(Variable::Args)), ty)
+    }
+
+    /// The engine's maps have text keys, so other keys are kept as their text.
+    pub fn map_key(&mut self, key: Term) -> Id<Expr> {
+        match self.unit.out[key.expr] {
+            _ if key.ty.base == Base::Text => key.expr,
+            Expr::Int(number) => self.unit.out.text(&number.to_string()),
+            _ => self.unit.out.row(Expr::Convert(Conversion::Text, key.expr)),
+        }
+    }
+
+    fn map(&mut self, map: &MapExpr) -> Term {
+        let entries: Vec<_> = map.entries.iter().map(|entry| entry_parts(&entry.expr)).collect();
+        let (values, value_type) = self.all_of(entries.iter().map(|[_, value]| *value));
+        let (mut key_type, mut parts, mut seen) =
+            (Type::from(Base::Never), Vec::new(), rustc_hash::FxHashSet::default());
+        for ([node, _], value) in entries.into_iter().zip(values) {
+            let fits = |base: &Base| {
+                base.is_scalar() && *base != Base::Double && key_type.join(&base.clone().into()).is_some()
+            };
+            let key = self.operand(node, "a string, int or bool key of one type", fits);
+            key_type = key_type.join(&key.ty).unwrap_or(key_type);
+            let key = self.map_key(key);
+            // A key that is computed may turn out to repeat another.
+            self.fallible |= !seen.insert(key) || !matches!(self.unit.out[key], Expr::Text(_));
+            parts.extend([key, value]);
+        }
+        let parts = self.unit.out.run(&parts);
+        self.term(Expr::Map(parts), Base::Map(key_type.into(), value_type.into()))
+    }
+
+    fn comprehension(&mut self, node: &IdedExpr, comprehension: &ComprehensionExpr) -> Term {
+        let (quantifier, predicate) = match (&comprehension.loop_step.expr, &comprehension.iter_var2) {
+            (Ast::Call(step), None) if step.func_name == op::LOGICAL_AND => (Quantifier::All, &step.args[1]),
+            (Ast::Call(step), None) if step.func_name == op::LOGICAL_OR => (Quantifier::Exists, &step.args[1]),
+            _ => {
+                return self.fail(
+                    Code::UnsupportedCel,
+                    node,
+                    "`map`, `filter` and `exists_one` are not supported",
+                    "use `all` or `exists`",
+                );
+            }
+        };
+        let fits = |base: &Base| match base {
+            Base::Map(key, _) => matches!(key.base, Base::Text | Base::Never),
+            other => matches!(other, Base::List(_) | Base::Set(_) | Base::Object),
+        };
+        let range = self.operand(&comprehension.iter_range, "a list, a set or a map with string keys", fits);
+        let item = match &range.ty.base {
+            Base::List(item) => Type::clone(item),
+            Base::Set(catalog) => {
+                self.unit.names.touch_all(*catalog);
+                Type::name_in(*catalog)
+            }
+            Base::Never => Base::Never.into(),
+            _ => Base::Text.into(),
+        };
+        let outer_facts = self.facts.clone();
+        self.facts.retain(|fact| !fact.mentions(&comprehension.iter_var));
+        self.locals.push((comprehension.iter_var.clone(), item));
+        let predicate = self.condition(predicate);
+        self.locals.pop();
+        (self.facts, self.fallible) = (outer_facts, true);
+        self.term(Expr::Loop(quantifier, range.expr, predicate.expr), Base::Bool)
+    }
+}

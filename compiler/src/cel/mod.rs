@@ -1,0 +1,106 @@
+//! CEL: parsed by the `cel` crate, typed here, and lowered to the engine's nodes.
+
+mod access;
+mod calls;
+mod guards;
+mod lower;
+mod operators;
+mod syntax;
+mod types;
+
+use poolc_engine::tables::{Expr, Id};
+use poolc_spec::dsl::Piece;
+use poolc_spec::{Code, Text};
+use rustc_hash::FxHashMap;
+pub use syntax::Parsed;
+pub use types::{Base, Type};
+
+use self::lower::Lowering;
+use crate::schema::View;
+use crate::unit::Unit;
+
+/// A lowered expression.
+#[derive(Clone)]
+pub struct Typed {
+    pub expr: Id<Expr>,
+    pub ty: Type,
+    /// Whether evaluating it might fail.
+    pub fallible: bool,
+}
+
+/// What `args` is for one capability.
+#[derive(Clone)]
+pub struct Arguments {
+    pub capability: Text,
+    pub view: View,
+    /// The arguments of `set`, which stand for their expressions.
+    pub set: Vec<(Text, Typed)>,
+}
+
+/// What an expression can read.
+#[derive(Clone, Copy)]
+pub enum Reach<'a> {
+    /// The context alone. The text says what the expression is, for the error about `args`.
+    Context(&'static str),
+    Call(&'a Arguments),
+    /// The arguments' schema has an error, so nothing is said about them.
+    UnknownArguments,
+}
+
+/// One expression's findings, gathered over all the capabilities that it is checked against.
+pub struct Checker<'t> {
+    parsed: Parsed<'t>,
+    /// By node: the first mistake found there.
+    mistakes: FxHashMap<u64, syntax::Mistake>,
+    /// By `has` node: `None` once some capability declares the field.
+    undeclared: FxHashMap<u64, Option<syntax::Mistake>>,
+}
+
+impl<'t> Checker<'t> {
+    pub fn new(unit: &mut Unit, text: impl Into<Piece<'t>>) -> Option<Self> {
+        let parsed = Parsed::new(text.into(), unit.sources());
+        Some(Self { parsed: unit.or_report(parsed)?, mistakes: FxHashMap::default(), undeclared: FxHashMap::default() })
+    }
+
+    pub fn value(&mut self, unit: &mut Unit, reach: Reach) -> Typed {
+        Lowering::new(unit, reach, &mut self.mistakes, &mut self.undeclared).root(&self.parsed.root, false)
+    }
+
+    pub fn condition(&mut self, unit: &mut Unit, reach: Reach) -> Typed {
+        Lowering::new(unit, reach, &mut self.mistakes, &mut self.undeclared).root(&self.parsed.root, true)
+    }
+
+    /// For a field of `with`: a bare optional argument needs no guard, and comes with the test for its presence.
+    pub fn field(&mut self, unit: &mut Unit, reach: Reach) -> (Typed, Option<Id<Expr>>) {
+        Lowering::new(unit, reach, &mut self.mistakes, &mut self.undeclared).optional(&self.parsed.root)
+    }
+
+    /// Reports each mistake once.
+    pub fn finish(self, unit: &mut Unit) {
+        let mut mistakes: Vec<_> = self
+            .mistakes
+            .into_iter()
+            .chain(self.undeclared.into_iter().filter_map(|(id, it)| Some((id, it?))))
+            .collect();
+        mistakes.sort_by_key(|(id, _)| *id);
+        let mut said: Vec<(Code, String)> = Vec::new();
+        for (_, mistake) in mistakes.into_iter().take(20) {
+            // A second use of the same unguarded field is mended by the same guard.
+            let sentence = (mistake.code, mistake.message.clone());
+            if mistake.code != Code::UnguardedField || !said.contains(&sentence) {
+                unit.report(self.parsed.diagnostic(mistake, unit.sources()));
+            }
+            said.push(sentence);
+        }
+    }
+}
+
+impl Unit<'_, '_> {
+    /// Checks and lowers an expression that is used in one place.
+    pub fn expression<T>(&mut self, text: &Text, lower: impl FnOnce(&mut Checker, &mut Self) -> T) -> Option<T> {
+        let mut checker = Checker::new(self, text)?;
+        let lowered = lower(&mut checker, self);
+        checker.finish(self);
+        Some(lowered)
+    }
+}

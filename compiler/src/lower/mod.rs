@@ -1,0 +1,105 @@
+//! Turns each section of a registry into rows, reporting what is wrong with it on the way.
+//!
+//! An entry with a mistake still gets a row, so that positions match and later entries are checked.
+
+mod auth;
+mod bindings;
+mod builtins;
+mod capabilities;
+mod catalogs;
+pub mod contexts;
+mod gates;
+mod governance;
+mod handling;
+mod routes;
+mod runtimes;
+pub mod selectors;
+mod settings;
+pub mod tests;
+mod tools;
+
+use std::io;
+
+pub use capabilities::Lowered;
+use poolc_engine::tables::*;
+use poolc_spec::model::{Environment, Registry};
+use poolc_spec::{Code, Loader, suggest};
+
+use crate::unit::Unit;
+use crate::{Compiled, Options};
+
+/// The environment that was asked for, and its name.
+type Chosen<'r> = Option<(&'r str, &'r Environment)>;
+
+pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io::Result<Option<Compiled>> {
+    let environment = environment(&registry, options)?;
+    let mut unit = Unit::new(loader, &registry);
+    if registry.version.value().is_some_and(|version| version != 1) {
+        unit.error(
+            Code::InvalidValue,
+            registry.version.span(),
+            "this poolc reads version 1 of the registry language",
+            "write `version: 1`",
+        );
+    }
+    unit.catalogs();
+    unit.runtimes(environment);
+    unit.settings(environment);
+    let requirements = unit.requirements();
+    let capabilities = unit.capabilities(&requirements);
+    unit.tool_targets();
+    let selectors = selectors::Index::new(&unit, &capabilities);
+    unit.governance(&capabilities, &requirements, &selectors);
+    unit.tool_listings(&capabilities);
+    unit.check_environments();
+    unit.index_names();
+    let contexts = unit.contexts();
+    let tests = unit.tests(&contexts);
+    unit.lint(&capabilities);
+    unit.out.seal();
+
+    let (sound, Unit { out, deployment, .. }) = (unit.errors() == 0, unit);
+    Ok(sound.then_some(Compiled {
+        tables: out.tables,
+        deployment,
+        contexts,
+        tests,
+        registry,
+        provenance: out.provenance,
+    }))
+}
+
+fn environment<'r>(registry: &'r Registry, options: Options) -> io::Result<Chosen<'r>> {
+    let (Some(name), all) = (options.environment, registry.environments.items()) else { return Ok(None) };
+    match all.iter().find(|entry| *entry.name == *name) {
+        Some(entry) => Ok(entry.value.as_ref().map(|environment| (&*entry.name, environment))),
+        None if registry.environments.is_broken() => Ok(None),
+        None => {
+            let help = suggest(name, all.iter().map(|entry| &*entry.name), "add it under `environments`");
+            Err(io::Error::new(io::ErrorKind::InvalidInput, format!("there is no environment `{name}`; {help}")))
+        }
+    }
+}
+
+impl Unit<'_, '_> {
+    fn index_names(&mut self) {
+        let tables = &self.out.tables;
+        let mut names = Vec::new();
+        for &catalog in Catalog::ALL {
+            names.extend(
+                tables[tables.catalog(catalog)].iter().zip(0..).map(|(&name, at)| (Space::Catalog(catalog), name, at)),
+            );
+        }
+        names.extend(tables.runtimes.iter().zip(0..).map(|(runtime, at)| (Space::Runtimes, runtime.name, at)));
+        names.extend(
+            tables.capabilities.iter().zip(0..).map(|(capability, at)| (Space::Capabilities, capability.name, at)),
+        );
+        for (tool, at) in tables.tools.iter().zip(0..) {
+            names.push((Space::Tools, tool.name, at));
+            names.extend(
+                tool.actions.ids().map(|action| (Space::Actions(id(at)), tables[action].name, action.index() as u32)),
+            );
+        }
+        self.out.tables.index_names(&names);
+    }
+}

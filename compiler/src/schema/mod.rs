@@ -1,0 +1,143 @@
+//! JSON Schemas: references inlined, keywords compiled to tables, and the copy that clients see.
+
+mod keywords;
+pub mod public;
+mod references;
+mod view;
+
+use poolc_engine::Value;
+use poolc_engine::tables::*;
+use poolc_spec::{Code, Node, Shape, Span, Text, suggest};
+pub use references::Inlined;
+pub use view::{Member, View};
+
+use crate::unit::Unit;
+
+/// A compiled schema, or subschema.
+#[derive(Clone, Default)]
+pub struct Compiled {
+    pub schema: Schema,
+    /// With references inlined.
+    pub json: Value<'static>,
+    /// Its own `default`, which applies where it is a property.
+    pub default: Option<Id<Expr>>,
+    /// Whether a property below it has a default.
+    pub has_defaults: bool,
+}
+
+/// What clients may send to a capability.
+#[derive(Clone, Default)]
+pub struct Input {
+    pub compiled: Compiled,
+    /// The schemas that `input` gives for the arguments of `set`.
+    pub hidden: Vec<(String, Schema)>,
+}
+
+impl Unit<'_, '_> {
+    /// `None` after an error, so that nothing else is checked against half a schema.
+    pub fn schema(&mut self, root: &Node) -> Option<Compiled> {
+        let errors = self.errors();
+        let compiled = keywords::Walk::new(self, root).schema(root);
+        (self.errors() == errors).then_some(compiled)
+    }
+
+    /// A capability's `input` or `output`.
+    pub fn object_schema(&mut self, root: &Node, key: Span) -> Option<Compiled> {
+        let compiled = self.schema(root)?;
+        if View::of(compiled.schema).kinds(&self.out) != Kinds::of(Kind::Object) {
+            let place = root.get("type").map_or(key, Node::span);
+            self.error(
+                Code::InvalidSchema,
+                place,
+                "the root of this schema must be an object",
+                "give it `type: object`",
+            );
+            return None;
+        }
+        let mut json = if let Value::Map(_) = compiled.json { compiled.json } else { Value::Map(Vec::new()) };
+        json.insert("type", "object".into());
+        Some(Compiled { json, ..compiled })
+    }
+
+    /// Closes the root, unless it says otherwise, and takes the arguments of `set` out of the client's hands.
+    pub fn input(&mut self, root: Option<&Node>, key: Span, set: &[&Text]) -> Option<Input> {
+        let no_arguments = Node::from_value(&Value::map([("type", "object".into())]), key);
+        let root = root.filter(|root| !root.is_null() && (root.shape() != Shape::Map || !root.entries().is_empty()));
+        let root = root.unwrap_or(&no_arguments);
+        let mut compiled = self.object_schema(root, key)?;
+        let is_closed = compiled.json.get("additionalProperties").is_none_or(|additional| *additional == false.into());
+        let never = self.out.run(&[Keyword::Never]);
+
+        let mut keywords = self.out[compiled.schema].to_vec();
+        let object =
+            keywords.iter().position(|keyword| matches!(keyword, Keyword::Object { .. })).map(|at| keywords.remove(at));
+        let (mut properties, mut patterns, mut additional) = match object {
+            Some(Keyword::Object { properties, patterns, additional }) => {
+                (self.out[properties].to_vec(), self.out[patterns].to_vec(), additional)
+            }
+            _ => Default::default(),
+        };
+        let mut listed = compiled.json.remove("properties").unwrap_or(Value::Map(Vec::new()));
+        if compiled.json.get("additionalProperties").is_none() {
+            // What `allOf` and its kin declare counts as declared.
+            let (names, more_patterns) = View::declared_in_place(&self.out, &keywords);
+            for name in names {
+                if listed.get(&self.out[name]).is_none() {
+                    listed.insert(self.out[name].to_owned(), Value::Map(Vec::new()));
+                    properties.push(Property { name, schema: Run::EMPTY, required: false, default: None });
+                }
+            }
+            if more_patterns.is_empty() {
+                compiled.json.insert("additionalProperties", false.into());
+            }
+            patterns.extend(more_patterns.into_iter().map(|pattern| PatternProperty { pattern, schema: Run::EMPTY }));
+            additional = never;
+        }
+        if is_closed && !self.check_required(root, &listed, &patterns, set) {
+            return None;
+        }
+
+        let mut hidden = Vec::new();
+        for name in set {
+            if let Some(at) = properties.iter().position(|property| self.out[property.name] == ***name) {
+                hidden.push((name.to_string(), properties.remove(at).schema));
+            }
+            properties.push(Property { name: self.out.str(name), schema: never, required: false, default: None });
+            listed.remove(name);
+            public::unrequire(&mut compiled.json, name);
+        }
+        for keyword in &mut keywords {
+            if let Keyword::Required(names) = *keyword {
+                let mut kept = self.out[names].to_vec();
+                kept.retain(|&name| set.iter().all(|hidden| self.out[name] != ***hidden));
+                *keyword = Keyword::Required(self.out.run(&kept));
+            }
+        }
+        properties.sort_by(|a, b| self.out[a.name].cmp(&self.out[b.name]));
+        let object =
+            Keyword::Object { properties: self.out.run(&properties), patterns: self.out.run(&patterns), additional };
+        keywords.insert(keywords.len().min(1), object);
+        compiled.schema = self.out.run(&keywords);
+        compiled.json.insert("properties", listed);
+        Some(Input { compiled, hidden })
+    }
+
+    /// A closed root that requires what it does not declare would refuse every call.
+    fn check_required(&mut self, root: &Node, declared: &Value, patterns: &[PatternProperty], set: &[&Text]) -> bool {
+        let errors = self.errors();
+        for name in root.get("required").map_or(&[][..], Node::one_or_many).iter().filter_map(Node::scalar) {
+            let by_pattern = patterns.iter().any(|entry| self.out[entry.pattern].is_found(&self.out, name));
+            if declared.get(&**name).is_none() && !by_pattern && set.iter().all(|hidden| hidden.text != name.text) {
+                let help =
+                    suggest(name, declared.entries().iter().map(|(key, _)| &**key), "declare it under `properties`");
+                self.error(
+                    Code::UnknownArgument,
+                    name.span,
+                    format!("`{name}` is required, but is not an argument"),
+                    help,
+                );
+            }
+        }
+        self.errors() == errors
+    }
+}

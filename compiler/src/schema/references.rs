@@ -1,0 +1,136 @@
+//! Follows `$ref`.
+
+use poolc_engine::Value;
+use poolc_spec::limits::{INLINED_SCHEMAS, REPEATED_BYTES};
+use poolc_spec::{Code, Node, Text, suggest};
+
+use super::Compiled;
+use super::keywords::{ANNOTATIONS, Walk};
+
+/// What references have added to a registry so far.
+#[derive(Default)]
+pub struct Inlined {
+    schemas: usize,
+    bytes: u64,
+}
+
+impl Inlined {
+    pub(super) fn count(&mut self, node: &Node) {
+        // Subschemas are counted when their turn comes; what is counted twice only brings the limit nearer.
+        let own = node.entries().iter().filter(|(key, _)| {
+            matches!(&**key, "enum" | "const" | "required") || ANNOTATIONS.contains(&&**key) || key.starts_with("x-")
+        });
+        self.schemas += 1;
+        self.bytes += own.map(|(_, value)| value.span().range().len() as u64).sum::<u64>();
+    }
+
+    fn is_exceeded(&self) -> bool {
+        self.schemas > INLINED_SCHEMAS || self.bytes > REPEATED_BYTES
+    }
+}
+
+impl Walk<'_, '_, '_> {
+    pub(super) fn reference(&mut self, reference: &Text) -> Option<Compiled> {
+        if self.unit.inlined.is_exceeded() {
+            // Always at the same place, so that it is reported once.
+            let first = self.unit.registry.version.key;
+            let message =
+                format!("references expand to more than {INLINED_SCHEMAS} schemas or {} MiB", REPEATED_BYTES >> 20);
+            self.unit.error(
+                Code::TooLarge,
+                first,
+                message,
+                "look for `$ref`s to schemas that have several `$ref`s, which multiply",
+            );
+            return None;
+        }
+        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let root = if file.is_empty() { self.root.clone() } else { self.file(reference, file)? };
+        let target = self.follow(reference, &root, pointer)?;
+        if self.open.contains(&identity(&target)) {
+            let help = "clients get schemas with references inlined, so a schema cannot hold itself; write the levels out, or end with `{type: object}`";
+            self.unit.error(Code::InvalidReference, reference.span, "this reference leads back to itself", help);
+            return None;
+        }
+        let outer = std::mem::replace(&mut self.root, root);
+        self.references += 1;
+        let compiled = self.schema(&target);
+        self.references -= 1;
+        self.root = outer;
+        Some(compiled)
+    }
+
+    fn file(&mut self, reference: &Text, file: &str) -> Option<Node> {
+        if file.contains("://") {
+            let help = "save the schema beside the registry, and refer to it as `file#/pointer`";
+            self.unit.error(Code::InvalidReference, reference.span, "a reference cannot be a URL", help);
+            return None;
+        }
+        let path = self.unit.loader.folder(reference.span).join(&*decoded(file));
+        let (code, message, help) = match self.unit.loader.document(&path) {
+            Ok(Some(document)) => return Some(document),
+            Ok(None) => {
+                self.unit.loader.diagnostics.count_known_error();
+                return None;
+            }
+            Err(error) => (
+                Code::MissingFile,
+                format!("cannot read {}: {error}", path.display()),
+                "the path is relative to this file",
+            ),
+        };
+        self.unit.error(code, reference.span, message, help);
+        None
+    }
+
+    fn follow(&mut self, reference: &Text, root: &Node, pointer: &str) -> Option<Node> {
+        if !pointer.is_empty() && !pointer.starts_with('/') {
+            self.unit.error(
+                Code::InvalidReference,
+                reference.span,
+                "anchors are not supported",
+                "use a pointer, such as `#/$defs/name`",
+            );
+            return None;
+        }
+        let mut node = root;
+        for step in decoded(pointer).split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")) {
+            let Some(next) = node.get(&step).or_else(|| node.items().get(step.parse::<usize>().ok()?)) else {
+                let help = suggest(
+                    &step,
+                    node.entries().iter().map(|(key, _)| &**key),
+                    "start with a file's name to leave this schema",
+                );
+                self.unit.error(
+                    Code::InvalidReference,
+                    reference.span,
+                    format!("the reference leads nowhere: there is no `{step}`"),
+                    help,
+                );
+                return None;
+            };
+            node = next;
+        }
+        Some(node.clone())
+    }
+}
+
+/// The same for a map and its aliases.
+pub(super) fn identity(node: &Node) -> *const () {
+    node.entries().as_ptr().cast()
+}
+
+fn decoded(text: &str) -> std::borrow::Cow<'_, str> {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy()
+}
+
+/// The target's JSON with the annotations that stood beside the `$ref`. `None` if more than annotations did.
+pub(super) fn annotated(target: &Value<'static>, siblings: &Value<'static>) -> Option<Value<'static>> {
+    let only_annotations =
+        siblings.entries().iter().all(|(key, _)| ANNOTATIONS.contains(&&**key) || key.starts_with("x-"));
+    match target {
+        _ if siblings.entries().is_empty() => Some(target.clone()),
+        Value::Map(entries) if only_annotations => Some(Value::map(entries.iter().chain(siblings.entries()).cloned())),
+        _ => None,
+    }
+}
