@@ -1,1 +1,62 @@
-fn main() {}
+//! The `poolc` command: arguments, files, processes and rendering.
+
+mod check;
+mod disk;
+mod eval;
+mod failure;
+mod project;
+mod render;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::failure::Failure;
+
+/// The compiler recurses over what it reads, to the depths in `poolc_spec::limits`. Only the pages in use are committed.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Checks a registry of MCP tools and their policy, and compiles it to a Cloudflare Worker.
+#[derive(Parser)]
+#[command(name = "poolc", version)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Registry")]
+pub struct Global {
+    /// The registry [default: registry.yaml, here or in a parent folder]
+    #[arg(short, long, global = true)]
+    pub file: Option<PathBuf>,
+    /// One of the registry's `environments`
+    #[arg(long, global = true, value_name = "NAME")]
+    pub env: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Eval(eval::Args),
+}
+
+fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
+    match command {
+        Command::Check(args) => check::run(&global, args),
+        Command::Eval(args) => eval::run(&global, args),
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli));
+    match worker.map(|worker| worker.join()) {
+        Ok(Ok(outcome)) => outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS),
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Err(error) => Failure::from(error).report(),
+    }
+}

@@ -1,0 +1,53 @@
+//! `poolc check`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use poolc_spec::Severity;
+
+use crate::Global;
+use crate::disk::Disk;
+use crate::failure::Failure;
+use crate::project::compile;
+use crate::render::{count, json, terminal};
+
+/// Report every mistake in the registry
+#[derive(clap::Args)]
+pub struct Args {
+    /// Fail on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Terminal,
+    Json,
+}
+
+pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
+    let compilation = compile(&Disk, &global.registry_path()?, global.options())?;
+    let (sources, diagnostics) = (&compilation.sources, &compilation.diagnostics);
+    let fails = diagnostics.iter().any(|diagnostic| args.deny_warnings || diagnostic.severity() == Severity::Error);
+    let mut out = BufWriter::new(io::stdout().lock());
+    match args.format {
+        Format::Json => writeln!(out, "{}", json::diagnostics(sources, diagnostics))?,
+        Format::Terminal => {
+            terminal::write(&mut out, io::stdout().is_terminal(), sources, diagnostics)?;
+            if let Some(tables) = compilation.compiled.as_ref().filter(|_| !fails).map(|compiled| &compiled.tables) {
+                let counts = [
+                    (tables.tools.len(), "tool"),
+                    (tables.capabilities.len(), "capability"),
+                    (tables.rules.len(), "rule"),
+                ];
+                writeln!(out, "ok: {}", counts.map(|(number, noun)| count(number, noun)).join(", "))?;
+            }
+        }
+    }
+    out.flush()?;
+    // The process is about to end, and freeing a large registry piece by piece takes a while.
+    std::mem::forget(compilation);
+    if fails { Err(Failure::Findings) } else { Ok(()) }
+}

@@ -1,0 +1,128 @@
+//! `poolc eval`.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use poolc_engine::{Call, Context, Decision, Origin, ProblemKind, Tables, Value, resolve};
+use poolc_spec::suggest;
+use rustc_hash::FxHashMap;
+
+use crate::Global;
+use crate::failure::Failure;
+use crate::project::Project;
+use crate::render::{json, printable};
+
+const KEYS: [&str; 7] = ["tool", "action", "args", "context", "with", "name", "expect"];
+const BUFFER_BYTES: usize = 1 << 16;
+const LINE_BYTES: u64 = 64 << 20;
+
+/// Decide calls given as JSON Lines, one decision a line
+#[derive(clap::Args)]
+#[command(after_help = r#"Example:
+  echo '{"tool": "get_order", "args": {"id": "7"}, "context": "someone"}' | poolc eval
+
+A line that cannot be read gets `{"error": …}` in its place, and the exit code is then 2."#)]
+pub struct Args {
+    /// Lines of `{"tool", "action", "args", "context"}` [default: standard input]
+    calls: Option<PathBuf>,
+    /// Decisions are always JSON
+    #[arg(long, value_parser = ["json"], hide = true)]
+    format: Option<String>,
+}
+
+pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
+    let project = Project::load(global)?;
+    let input: Box<dyn Read> = match args.calls.filter(|path| path != "-") {
+        Some(path) => Box::new(
+            File::open(&path).map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))?,
+        ),
+        None => Box::new(io::stdin().lock()),
+    };
+    let (mut input, mut out) =
+        (BufReader::with_capacity(BUFFER_BYTES, input), BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()));
+    // Calls are many and their distinct decisions few.
+    let mut printed: FxHashMap<Decision, String> = FxHashMap::default();
+    let (mut line, mut unreadable) = (Vec::new(), 0);
+    for number in 1_u64.. {
+        if input.buffer().is_empty() {
+            // A program on the other end of a pipe may be waiting for the answers so far.
+            out.flush()?;
+        }
+        line.clear();
+        match (&mut input).take(LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
+            0 => break,
+            LINE_BYTES => return Err(Failure::usage(format!("line {number} is longer than {} MiB", LINE_BYTES >> 20))),
+            _ => {}
+        }
+        let text = match std::str::from_utf8(&line) {
+            Ok(text) if number > 1 || !text.contains('\0') => text.trim_start_matches('\u{feff}').trim_ascii(),
+            _ => {
+                return Err(Failure::usage(format!(
+                    "line {number} is not UTF-8; if the file is UTF-16 or another encoding, save it as UTF-8"
+                )));
+            }
+        };
+        if text.is_empty() {
+            continue;
+        }
+        match decide(&project, text) {
+            Ok(decision) => {
+                let render =
+                    |decision: &Decision| json::object(json::decision(&project.compiled.tables, decision)) + "\n";
+                out.write_all(printed.entry(decision).or_insert_with_key(render).as_bytes())?;
+            }
+            Err(why) => {
+                unreadable += 1;
+                writeln!(out, "{}", Value::map([("error", format!("line {number}: {why}").into())]))?;
+                writeln!(io::stderr(), "line {number}: {}", printable(&why))?;
+            }
+        }
+    }
+    out.flush()?;
+    if unreadable == 0 {
+        Ok(())
+    } else {
+        Err(Failure::usage(format!("{} could not be read", crate::render::count(unreadable, "line"))))
+    }
+}
+
+fn decide(project: &Project, line: &str) -> Result<Decision, String> {
+    let tables = &project.compiled.tables;
+    let Value::Map(entries) = Value::parse(line)
+        .map_err(|error| format!("not a JSON call: {}", error.to_string().replace("line 1 column", "column")))?
+    else {
+        return Err("a call is a JSON object".into());
+    };
+    let (mut tool, mut action, mut args, mut context, mut with) =
+        (None, None, Value::Map(Vec::new()), Value::Map(Vec::new()), Vec::new());
+    for (key, value) in entries {
+        match (&*key, value) {
+            ("name" | "expect", _) | ("action" | "args" | "context" | "with", Value::Null) => {}
+            ("tool", Value::Text(name)) => tool = Some(name),
+            ("action", Value::Text(name)) => action = Some(name),
+            ("args", value) => args = value,
+            ("context", Value::Text(name)) => context = project.named_context(&name)?.borrowed(),
+            ("context", value) => context = value,
+            ("with", Value::Map(fields)) => with = fields,
+            ("with", _) => return Err("`with` must be an object".into()),
+            ("tool" | "action", _) => return Err(format!("`{key}` must be a string")),
+            _ => return Err(format!("a call has no key `{key:.80}`; {}", suggest(&key, KEYS, ""))),
+        }
+    }
+    with.into_iter().for_each(|(key, value)| context.insert(key, value));
+    let (tool, context) = (tool.ok_or("a call needs `tool`")?, written_context(tables, context)?);
+    Ok(resolve(tables, &context, &Call::new(tables, &tool, action.as_deref(), args), &mut ()))
+}
+
+/// Refuses a context that names something undeclared.
+pub fn written_context<'a>(tables: &'a Tables, value: Value<'a>) -> Result<Context<'a>, String> {
+    let (context, problems) = Context::decode(tables, value, Origin::Written);
+    match problems.first().map(|problem| (problem, &problem.kind)) {
+        None => Ok(context),
+        Some((problem, ProblemKind::Expected(_))) => Err(problem.to_string()),
+        Some((problem, ProblemKind::Undeclared { name, declared, .. })) => {
+            Err(format!("{problem}; {}", suggest(name, declared.iter().map(String::as_str), "")))
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Finds the registry and compiles it.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use poolc_compiler::{Compilation, Compiled, Options};
+use poolc_engine::Value;
+use poolc_spec::{Files, Severity, Sources, suggest};
+
+use crate::Global;
+use crate::disk::Disk;
+use crate::failure::Failure;
+use crate::render::terminal;
+
+const DEFAULT_NAME: &str = "registry.yaml";
+
+/// A registry without errors.
+pub struct Project {
+    pub compiled: Compiled,
+    pub sources: Sources,
+    /// The registry's folder.
+    pub root: PathBuf,
+    /// Every file that was read.
+    pub files: Vec<PathBuf>,
+}
+
+impl Global {
+    pub fn registry_path(&self) -> Result<PathBuf, Failure> {
+        if let Some(file) = &self.file {
+            return Ok(if file.is_dir() { file.join(DEFAULT_NAME) } else { file.clone() });
+        }
+        let levels = std::env::current_dir()?.ancestors().position(|folder| folder.join(DEFAULT_NAME).is_file());
+        let levels = levels.ok_or_else(|| {
+            Failure::usage(format!("there is no {DEFAULT_NAME} here or in a parent folder; name one with `-f FILE`"))
+        })?;
+        Ok(std::iter::repeat_n("..", levels).chain([DEFAULT_NAME]).collect())
+    }
+
+    pub fn options(&self) -> Options<'_> {
+        Options { environment: self.env.as_deref() }
+    }
+}
+
+pub fn compile(files: &dyn Files, path: &Path, options: Options) -> Result<Compilation, Failure> {
+    poolc_compiler::compile(files, path, options).map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidInput => Failure::usage(error.to_string()),
+        _ => Failure::usage(format!("cannot read {}: {error}", path.display())),
+    })
+}
+
+impl Project {
+    /// Prints the errors, if there are any. Warnings are for `check`.
+    pub fn load(global: &Global) -> Result<Self, Failure> {
+        Self::from_files(&Disk, &global.registry_path()?, global.options())
+    }
+
+    pub fn from_files(files: &dyn Files, path: &Path, options: Options) -> Result<Self, Failure> {
+        let Compilation { sources, mut diagnostics, compiled } = compile(files, path, options)?;
+        let Some(compiled) = compiled else {
+            diagnostics.retain(|diagnostic| diagnostic.severity() == Severity::Error);
+            terminal::write(&mut io::stderr().lock(), io::stderr().is_terminal(), &sources, &diagnostics)?;
+            return Err(Failure::Findings);
+        };
+        let root = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).to_owned();
+        Ok(Self { compiled, root, files: sources.all().iter().map(|source| source.path.clone()).collect(), sources })
+    }
+
+    pub fn named_context(&self, name: &str) -> Result<&Value<'static>, String> {
+        let contexts = &self.compiled.contexts;
+        contexts.iter().find(|context| context.name == name).map(|context| &context.value).ok_or_else(|| {
+            let help = suggest(name, contexts.iter().map(|context| context.name.as_str()), "add it under `contexts`");
+            format!("there is no context `{name:.80}`; {help}")
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Diagnostics with their source underlined.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan,
+    SpanContents,
+};
+use poolc_spec::{Diagnostic, Severity, Sources, Span};
+
+use super::{count, is_unprintable, printable};
+
+/// How much of a long line is shown on each side of the underline, and how long the underline may be.
+const MARGIN_BYTES: usize = 160;
+const UNDERLINED_LINES: usize = 4;
+/// Past this many, the rest are only counted.
+const SHOWN: usize = 200;
+
+/// Whether to use colour on a stream.
+pub fn is_colourful(is_terminal: bool) -> bool {
+    is_terminal
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+pub fn write(out: &mut impl Write, is_terminal: bool, sources: &Sources, diagnostics: &[Diagnostic]) -> io::Result<()> {
+    let theme = if is_colourful(is_terminal) { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    // Lines are not wrapped, so that a command in the help can be copied.
+    let handler = GraphicalReportHandler::new_themed(theme)
+        .with_links(false)
+        .with_wrap_lines(false)
+        .with_context_lines(1)
+        .with_show_related_as_nested(true);
+    for diagnostic in diagnostics.iter().take(SHOWN) {
+        let related = diagnostic.related.iter().map(|label| Report::new(sources, label.span, &label.text, ""));
+        let report = Report {
+            finding: Some(diagnostic),
+            related: related.collect(),
+            ..Report::new(sources, diagnostic.span, &diagnostic.message, &diagnostic.label)
+        };
+        let mut text = String::new();
+        handler.render_report(&mut text, &report).map_err(io::Error::other)?;
+        writeln!(out, "{}\n", text.replacen("\n\n", "\n", 1).trim_end())?;
+    }
+    if diagnostics.len() > SHOWN {
+        writeln!(out, "{} more are not shown; `--format json` has them.", diagnostics.len() - SHOWN)?;
+    }
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity() == Severity::Error).count();
+    let totals =
+        [(errors, "error"), (diagnostics.len() - errors, "warning")].into_iter().filter(|(number, _)| *number > 0);
+    match totals.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(" and ") {
+        none if none.is_empty() => Ok(()),
+        totals => writeln!(out, "{totals}"),
+    }
+}
+
+/// One place, with the few lines around it.
+#[derive(Debug)]
+struct Report<'d> {
+    /// `None` for a related place.
+    finding: Option<&'d Diagnostic>,
+    message: &'d str,
+    label: &'d str,
+    related: Vec<Report<'d>>,
+    file: String,
+    excerpt: String,
+    underline: SourceSpan,
+    /// Of the excerpt, and of the underline, from 0.
+    first_line: usize,
+    column: usize,
+}
+
+impl<'d> Report<'d> {
+    fn new(sources: &Sources, span: Span, message: &'d str, label: &'d str) -> Self {
+        let source = sources.of(span);
+        let (text, starts, position) = (&source.text, source.line_starts(), source.position(span.start));
+        let line_end = |line: usize| starts.get(line).map_or(text.len(), |next| next - 1);
+        let start = text.floor_char_boundary(span.start as usize);
+        let end = text
+            .floor_char_boundary(
+                (span.end as usize).min(start + MARGIN_BYTES).min(line_end(position.line + UNDERLINED_LINES - 1)),
+            )
+            .max(start);
+        let from =
+            text.ceil_char_boundary(starts[position.line.saturating_sub(2)].max(start.saturating_sub(MARGIN_BYTES)));
+        let to =
+            text.floor_char_boundary(line_end(source.position(end as u32).line + 1).min(end + MARGIN_BYTES)).max(end);
+        // Stand-ins of the same length, so that offsets hold.
+        let stand_in = |character: char| ['?', '¿', '\u{fffd}'][character.len_utf8() - 1];
+        let excerpt = text[from..to]
+            .chars()
+            .map(|character| if is_unprintable(character) { stand_in(character) } else { character });
+        Self {
+            finding: None,
+            message,
+            label,
+            related: Vec::new(),
+            file: printable(&source.path.display().to_string()).into(),
+            excerpt: excerpt.chain(['\n']).collect(),
+            underline: (start - from..end - from).into(),
+            first_line: source.position(from as u32).line - 1,
+            column: position.column - 1,
+        }
+    }
+}
+
+impl SourceCode for Report<'_> {
+    fn read_span<'a>(
+        &'a self,
+        span: &SourceSpan,
+        before: usize,
+        after: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        let lines = self.excerpt.read_span(span, before, after)?;
+        let (line, column) = (self.first_line + lines.line(), if before == 0 { self.column } else { lines.column() });
+        Ok(Box::new(MietteSpanContents::new_named(
+            self.file.clone(),
+            lines.data(),
+            *lines.span(),
+            line,
+            column,
+            lines.line_count(),
+        )))
+    }
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&printable(self.message).replace('\n', "\\n"))
+    }
+}
+
+impl std::error::Error for Report<'_> {}
+
+impl miette::Diagnostic for Report<'_> {
+    fn code<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {
+        self.finding.map(|finding| Box::new(format!("{}[{}]", finding.severity(), finding.code)) as _)
+    }
+
+    fn severity(&self) -> Option<miette::Severity> {
+        Some(match self.finding.map(Diagnostic::severity) {
+            Some(Severity::Error) => miette::Severity::Error,
+            Some(Severity::Warning) => miette::Severity::Warning,
+            None => miette::Severity::Advice,
+        })
+    }
+
+    fn help<'a>(&'a self) -> Option<Box<dyn Display + 'a>> {
+        self.finding.map(|finding| Box::new(printable(&finding.help)) as _)
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(self)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        let label = Some(printable(self.label).into_owned()).filter(|label| !label.is_empty());
+        Some(Box::new([LabeledSpan::new_primary_with_span(label, self.underline)].into_iter()))
+    }
+
+    fn related<'a>(&'a self) -> Option<Box<dyn Iterator<Item = &'a dyn miette::Diagnostic> + 'a>> {
+        Some(Box::new(self.related.iter().map(|related| related as _)))
+    }
+}

@@ -1,0 +1,4 @@
+//! The `poolc` binary, run as users run it.
+
+mod eval;
+mod support;
