@@ -1,4 +1,5 @@
 //! The `poolc` binary, run as users run it.
 
+mod docs;
 mod eval;
 mod support;

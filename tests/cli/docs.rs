@@ -1,0 +1,74 @@
+//! Runs the examples of the language's manual page.
+
+use serde_json::{Value, json};
+
+use crate::support::Folder;
+
+const PAGE: &str = include_str!("../../docs/language.md");
+
+fn blocks(language: &str) -> Vec<&'static str> {
+    let fenced = PAGE.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+/// Each example merged over the first: an entry of a section replaces the entry of the same name.
+fn registries() -> Vec<Value> {
+    let examples: Vec<Value> = blocks("yaml").iter().map(|text| yaml_serde::from_str(text).expect(text)).collect();
+    let merge = |example: &Value| {
+        let mut registry = examples[0].clone();
+        for (key, section) in example.as_object().unwrap() {
+            match (&mut registry[key], section) {
+                (Value::Object(entries), Value::Object(more)) => entries.extend(more.clone()),
+                (slot, _) => *slot = section.clone(),
+            }
+        }
+        registry
+    };
+    examples.iter().map(merge).collect()
+}
+
+fn decide(registry: &Value, call: &Value) -> Value {
+    let output = Folder::with_registry(format!("{registry:#}")).pipe(&["eval"], &format!("{call}\n"));
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    output.json_lines().remove(0)
+}
+
+#[test]
+fn every_example_checks_without_a_warning() {
+    let registries = registries();
+    assert!(registries.len() > 1, "the page has lost its examples");
+    for registry in &registries {
+        let folder = Folder::with_registry(format!("{registry:#}"));
+        let check = |more: &[&str]| {
+            let output = folder.run(&[&["check", "--deny-warnings"], more].concat());
+            assert_eq!(output.code, 0, "{}{}", output.stdout, output.stderr);
+        };
+        check(&[]);
+        for environment in registry["environments"].as_object().into_iter().flat_map(|all| all.keys()) {
+            check(&["--env", environment]);
+        }
+    }
+}
+
+#[test]
+fn the_example_tests_get_what_they_expect() {
+    let registry = registries().into_iter().find(|registry| registry["tests"].is_array()).unwrap();
+    for test in registry["tests"].as_array().unwrap() {
+        let mut context = registry["contexts"][test["context"].as_str().unwrap()].as_object().unwrap().clone();
+        context.extend(test["with"].as_object().cloned().unwrap_or_default());
+        let call = json!({"tool": test["tool"], "args": test["args"], "context": context});
+        let decision = decide(&registry, &call);
+        for (key, expected) in test["expect"].as_object().unwrap() {
+            assert_eq!(&decision[key], expected, "{key} of {}", test["name"]);
+        }
+    }
+}
+
+#[test]
+fn the_example_decision_is_that_of_a_long_renewal() {
+    let registry = registries().into_iter().find(|registry| registry["tools"]["renew_loan"].is_object()).unwrap();
+    let context = json!({"user": "u1", "roles": ["reader"], "scopes": ["loans"]});
+    let call = json!({"tool": "renew_loan", "args": {"loan": "l1", "days": 60}, "context": context});
+    let shown: Value = serde_json::from_str(blocks("json")[0]).unwrap();
+    assert_eq!(decide(&registry, &call), shown);
+}
