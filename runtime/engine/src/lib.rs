@@ -2,6 +2,7 @@
 //!
 //! This crate does no I/O and knows nothing of YAML, spans or CEL syntax.
 
+mod authority;
 mod bits;
 mod call;
 mod condition;
@@ -19,6 +20,7 @@ mod text;
 mod violation;
 mod vocabulary;
 
+pub use authority::Identity;
 pub use bits::Bits;
 pub use call::{Call, safe_integers};
 pub use condition::{Evaluator, Fault, LOOP_STEPS, Local};
@@ -26,7 +28,7 @@ pub use context::{Context, Installation, Invalid, Origin, Problem, ProblemKind};
 pub use decision::{Choice, Decision};
 pub use defaults::fill_defaults;
 pub use json::{MAX_DEPTH, MAX_SAFE_INTEGER, MAX_VALUES, Value};
-pub use payload::{Outgoing, outgoing, percent_encode};
+pub use payload::{Outgoing, outgoing, outgoing_without_call, percent_encode};
 pub use resolve::{Observer, resolve, satisfying_connectors};
 pub use routing::{Candidacy, choose_version};
 pub use schema::{SCHEMA_STEPS, validate};

@@ -22,12 +22,32 @@ pub fn outgoing<'a>(
     route: Id<Route>,
 ) -> Result<Outgoing<'a>, Fault> {
     let (evaluator, route) = (Evaluator::new(tables, context, call), &tables[route]);
-    let (mut payload, mappings) = match route.with {
+    let (payload, mappings) = match route.with {
         Some(with) => (Value::Map(Vec::new()), with),
         None => (call.args().ok_or(Fault::Unknown)?.borrowed(), tables.details_of(capability).set),
     };
+    fill(&evaluator, route, payload, mappings)
+}
+
+/// What a route of the Pool's own sends, such as the context lookup.
+pub fn outgoing_without_call<'a>(
+    tables: &'a Tables,
+    context: &'a Context<'a>,
+    route: Id<Route>,
+) -> Result<Outgoing<'a>, Fault> {
+    let route = &tables[route];
+    fill(&Evaluator::without_call(tables, context), route, Value::Map(Vec::new()), route.with.unwrap_or_default())
+}
+
+fn fill<'a>(
+    evaluator: &Evaluator<'a>,
+    route: &Route,
+    mut payload: Value<'a>,
+    mappings: Run<Mapping>,
+) -> Result<Outgoing<'a>, Fault> {
+    let tables = evaluator.tables;
     for mapping in &tables[mappings] {
-        if let Some(value) = mapped(&evaluator, mapping)? {
+        if let Some(value) = mapped(evaluator, mapping)? {
             payload.insert(&tables[mapping.name], value.to_static());
         }
     }

@@ -1,0 +1,302 @@
+// @ts-check
+// The Worker's main module. It drives one Rust future for each request and performs its I/O. It holds no policy.
+import module from "./pool.wasm";
+
+/**
+ * @typedef {object} Exports
+ * @property {WebAssembly.Memory} memory
+ * @property {() => number} pool_open
+ * @property {(capacity: number) => number} pool_input
+ * @property {(task: number, length: number) => number} pool_start
+ * @property {(task: number, operation: number, status: number, length: number) => number} pool_resume
+ * @property {(task: number) => void} pool_abandon
+ *
+ * @typedef {Record<string, string>} HeaderMap
+ * @typedef {Uint8Array<ArrayBuffer>} Bytes
+ * @typedef {{kind: "reply", status: number, headers: HeaderMap} | {kind: "log", line: object}} Notice
+ * @typedef {{kind: "fetch", limit: number, binding: string | null, method: string, url: string, headers: HeaderMap}} Fetch
+ * @typedef {{kind: "verify", algorithm: {name: string, hash?: string}, key: string, split: number}} Verify
+ * @typedef {{timeout: number} & (Fetch | Verify | {kind: "body", limit: number} | {kind: "sleep"})} Effect
+ * @typedef {{status: number, chunks: Uint8Array[]}} Outcome
+ * @typedef {Record<string, {fetch: typeof fetch} | undefined>} Env
+ */
+
+/** @type {(status: number) => Outcome} */
+const bare = (status) => ({ status, chunks: [] });
+const [UNBOUND, TIMEOUT, TOO_LARGE, BUSY, BROKEN] = [bare(-1), bare(-2), bare(-3), bare(-4), bare(-5)];
+
+// An isolate has 128 MB, and wasm memory never shrinks.
+const MIB = 1 << 20;
+const BYTES_IN_FLIGHT = 16 * MIB;
+/** A request that holds no more than this may go on up to twice the budget, so that large ones cannot starve it. */
+const SMALL = 64 << 10;
+const SWOLLEN = 32 * MIB;
+/** How long past its last deadline a request is taken to have been cancelled by the runtime. */
+const GRACE_MS = 5000;
+const MAX_KEYS = 64;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+/** One instance of the wasm module. */
+class Core {
+  constructor() {
+    const shim = {
+      now: () => Date.now(),
+      /** @type {(address: number, length: number) => void} */
+      random: (address, length) => void this.bytes(address, length).set(crypto.getRandomValues(new Uint8Array(length))),
+    };
+    this.wasm = /** @type {Exports} */ (/** @type {unknown} */ (new WebAssembly.Instance(module, { shim }).exports));
+    /** @type {string[]} */
+    this.headers = this.output(this.wasm.pool_open());
+    this.size = this.wasm.memory.buffer.byteLength;
+    // A large registry's tables are not swelling.
+    this.maxSize = this.size + SWOLLEN;
+  }
+
+  /** A view that lasts until the next call into the module. @param {number} address @param {number} length */
+  bytes(address, length) {
+    return new Uint8Array(this.wasm.memory.buffer, address >>> 0, length);
+  }
+
+  /** @param {number} length */
+  input(length) {
+    return this.bytes(this.wasm.pool_input(length), length);
+  }
+
+  /** @param {number} span */
+  output(span) {
+    const [address, length] = new Uint32Array(this.wasm.memory.buffer, span >>> 0, 2);
+    return JSON.parse(decoder.decode(this.bytes(address, length)));
+  }
+}
+
+/** The instance that new requests get. @type {Core | undefined} */
+let current;
+/** @type {Set<Job>} */
+const jobs = new Set();
+/** Imported keys, never a promise of one. @type {Map<string, CryptoKey>} */
+const keys = new Map();
+let lastId = 0;
+let bytesInFlight = 0;
+let nextSweep = 0;
+
+/** One request. It stays on the instance that it started on, and only its own outcomes ever reach its task. */
+class Job {
+  /**
+   * @param {Request} request
+   * @param {Env} env
+   * @param {(response: Response) => void} reply
+   * @param {() => void} done
+   */
+  constructor(request, env, reply, done) {
+    this.core = current ??= new Core();
+    this.id = lastId = (lastId + 1) >>> 0;
+    this.request = request;
+    this.env = env;
+    this.reply = reply;
+    this.done = done;
+    this.replied = false;
+    this.waiting = 0;
+    this.held = 0;
+    this.overdue = 0;
+    jobs.add(this);
+  }
+
+  /** @param {string} entry */
+  start(entry) {
+    const { core, request } = this;
+    let head = `${entry}\n${request.method}\n${request.url}`;
+    for (const name of core.headers) {
+      const value = request.headers.get(name);
+      if (value !== null) head += `\n${name}\n${value}`;
+    }
+    this.step(() => core.wasm.pool_start(this.id, encoder.encodeInto(head, core.input(3 * head.length)).written));
+  }
+
+  /** @param {number} operation @param {Outcome} outcome */
+  resume(operation, { status, chunks }) {
+    this.waiting--;
+    this.step(() => {
+      const input = this.core.input(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
+      let length = 0;
+      for (const chunk of chunks) {
+        input.set(chunk, length);
+        length += chunk.length;
+      }
+      return this.core.wasm.pool_resume(this.id, operation, status, length);
+    });
+  }
+
+  /** Runs the task until it must wait, and starts what it asked for. @param {() => number} enter */
+  step(enter) {
+    if (!jobs.has(this)) return;
+    const { core } = this;
+    try {
+      /** @type {[number, Notice | Effect, number, number][]} */
+      const posted = core.output(enter());
+      for (const [operation, head, address, length] of posted) {
+        const body = length === 0 ? null : core.bytes(address, length).slice();
+        if (head.kind === "log") console.warn(JSON.stringify(head.line));
+        else if (head.kind === "reply") this.answer(new Response(body, head));
+        else this.launch(operation, head, body);
+      }
+      // Parsed JSON can take many times the room of its text.
+      const size = core.wasm.memory.buffer.byteLength;
+      this.hold(size - core.size);
+      core.size = size;
+      if (size > core.maxSize) this.retire("swollen");
+      if (this.waiting > 0) return;
+    } catch (error) {
+      this.retire(String(error));
+    }
+    if (!this.replied) {
+      const problem = { error: "server_error", error_description: "The server failed on this request." };
+      this.answer(Response.json(problem, { status: 500 }));
+    }
+    this.release();
+    this.done();
+  }
+
+  /** @param {Response} response */
+  answer(response) {
+    this.replied = true;
+    this.reply(response);
+  }
+
+  /** Later requests get a new instance. Those under way finish on this one. @param {string} detail */
+  retire(detail) {
+    if (current !== this.core) return;
+    current = undefined;
+    console.error(JSON.stringify({ event: "instance_retired", detail }));
+  }
+
+  /** Every effect ends by its deadline. @param {number} operation @param {Effect} effect @param {Bytes | null} body */
+  launch(operation, effect, body) {
+    this.waiting++;
+    this.overdue = Math.max(this.overdue, Date.now() + effect.timeout + GRACE_MS);
+    const abort = new AbortController();
+    let ended = false;
+    /** @param {Outcome} outcome */
+    const end = (outcome) => {
+      if (ended) return;
+      ended = true;
+      clearTimeout(timer);
+      if (outcome.status < 0) abort.abort();
+      this.resume(operation, outcome);
+    };
+    const timer = setTimeout(() => end(TIMEOUT), effect.timeout);
+    this.perform(effect, body, abort.signal)?.then(end, () => end(BROKEN));
+  }
+
+  /** @param {Effect} effect @param {Bytes | null} body @param {AbortSignal} signal */
+  perform(effect, body, signal) {
+    switch (effect.kind) {
+      case "body":
+        return this.read(this.request, 0, effect.limit, signal);
+      case "fetch":
+        return this.fetch(effect, body, signal);
+      case "verify":
+        return verify(effect, body ?? new Uint8Array());
+      case "sleep":
+        return undefined;
+    }
+  }
+
+  /** @param {Fetch} effect @param {Bytes | null} body @param {AbortSignal} signal */
+  async fetch({ binding, url, method, headers, limit }, body, signal) {
+    const target = binding === null ? globalThis : this.env[binding];
+    if (typeof target?.fetch !== "function") return UNBOUND;
+    const response = await target.fetch(url, { method, headers, body, signal, redirect: "manual" });
+    return this.read(response, response.status, limit, signal);
+  }
+
+  /**
+   * A body, unless it is over its limit or the isolate's budget.
+   * @param {Request | Response} message @param {number} status @param {number} limit @param {AbortSignal} signal
+   * @returns {Promise<Outcome>}
+   */
+  async read({ body, headers }, status, limit, signal) {
+    if (body === null) return bare(status);
+    // A declared length is reserved at once, so that of many large bodies some get through whole.
+    let reserved = Math.max(Number(headers.get("content-length")) || 0, 0);
+    const refusal = this.admit(reserved, reserved, limit);
+    if (refusal) return refusal;
+    const chunks = [];
+    const reader = body.getReader();
+    for (let length = 0; ; ) {
+      const { value } = await reader.read();
+      if (value === undefined) return { status, chunks };
+      length += value.length;
+      const refusal = signal.aborted ? TIMEOUT : this.admit(Math.max(length - reserved, 0), length, limit);
+      if (refusal) return refusal;
+      reserved = Math.max(reserved, length);
+      chunks.push(value);
+    }
+  }
+
+  /** @param {number} more @param {number} total @param {number} limit */
+  admit(more, total, limit) {
+    if (total > limit) return TOO_LARGE;
+    const budget = this.held + more > SMALL ? BYTES_IN_FLIGHT : 2 * BYTES_IN_FLIGHT;
+    // Measured without this request's own bytes: alone, it always fits.
+    if (!jobs.has(this) || (more > 0 && bytesInFlight - this.held >= budget)) return BUSY;
+    this.hold(more);
+    return undefined;
+  }
+
+  /** @param {number} bytes */
+  hold(bytes) {
+    this.held += bytes;
+    bytesInFlight += bytes;
+  }
+
+  release() {
+    jobs.delete(this);
+    this.hold(-this.held);
+  }
+}
+
+/** @param {Verify} effect @param {Bytes} body @returns {Promise<Outcome>} */
+async function verify({ algorithm, key, split }, body) {
+  const name = `${algorithm.name} ${algorithm.hash} ${key}`;
+  try {
+    const imported = keys.get(name) ?? (await crypto.subtle.importKey("jwk", JSON.parse(key), algorithm, false, ["verify"]));
+    if (keys.size >= MAX_KEYS) keys.clear();
+    keys.set(name, imported);
+    return bare(Number(await crypto.subtle.verify(algorithm, imported, body.subarray(split), body.subarray(0, split))));
+  } catch {
+    // WebCrypto throws on a key or a signature of the wrong shape.
+    return bare(0);
+  }
+}
+
+/** The runtime cancels a request 30 s after its client left, timers included, and tells nobody. */
+function sweep() {
+  const now = Date.now();
+  if (now < nextSweep) return;
+  nextSweep = now + GRACE_MS;
+  for (const job of jobs) {
+    if (now < job.overdue) continue;
+    job.release();
+    job.core.wasm.pool_abandon(job.id);
+  }
+}
+
+/**
+ * @param {string} entry @param {Request} request @param {Env} env
+ * @param {{waitUntil: (work: Promise<unknown>) => void}} context
+ * @returns {Promise<Response>}
+ */
+function serve(entry, request, env, context) {
+  sweep();
+  return new Promise((reply, fail) => {
+    // The work goes on if the client leaves, so that each task ends and frees what it holds.
+    context.waitUntil(new Promise((done) => new Job(request, env, reply, () => done(null)).start(entry)).catch(fail));
+  });
+}
+
+export default {
+  /** @type {(request: Request, env: Env, context: Parameters<typeof serve>[3]) => Promise<Response>} */
+  fetch: (request, env, context) => serve("public", request, env, context),
+};

@@ -1,0 +1,118 @@
+//! What a token's claims must say, and the caller that they describe.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use poolc_engine::tables::Str;
+use poolc_engine::{Context, Identity, Tables, Value};
+
+use super::Refusal;
+use super::jwt::NOT_A_JWT;
+
+/// For an issuer whose clock is ahead. Expiry gets no such grace.
+const CLOCK_SKEW_MS: f64 = 5_000.0;
+
+pub(crate) struct Caller {
+    pub identity: Identity,
+    /// The OAuth client, or empty.
+    pub client_id: String,
+    pub expires: u64,
+    /// The rest of the context, for a Pool without a context service.
+    facts: Value<'static>,
+    context: OnceCell<Rc<Context<'static>>>,
+}
+
+impl Caller {
+    pub(super) fn from_claims(tables: &'static Tables, payload: &str, now: u64) -> Result<Self, Refusal> {
+        let claims = Value::parse(payload).map_err(|_| NOT_A_JWT)?;
+        let expires = check(tables, &claims, now)?;
+        let names = &tables.settings.auth.claims;
+        let required = |name: &str| {
+            identifier(&claims, name).ok_or_else(|| Refusal::Invalid(format!("has no usable `{name}` claim").into()))
+        };
+        let place = |name| named(tables, name).map_or_else(|| Ok("default".into()), required);
+        let scopes = match named(tables, names.scopes) {
+            Some(name) => claim(&claims, name),
+            None => claims.get("scope").or_else(|| claims.get("scp")),
+        };
+        let identity = Identity {
+            tenant: place(names.tenant)?,
+            workspace: place(names.workspace)?,
+            user: required(named(tables, names.user).unwrap_or("sub"))?,
+            installation: named(tables, names.installation).and_then(|name| identifier(&claims, name)),
+            scopes: scopes.into_iter().flat_map(texts).flat_map(|list| list.split(' ')).map(str::to_owned).collect(),
+        };
+        let client_id = identifier(&claims, "client_id").or_else(|| identifier(&claims, "azp")).unwrap_or_default();
+        let facts = if tables.settings.context.is_some() { Value::Map(Vec::new()) } else { facts(tables, &claims) };
+        Ok(Self { identity, client_id, expires, facts, context: OnceCell::new() })
+    }
+
+    /// The context as far as the token tells it.
+    pub fn claimed_context(&self, tables: &'static Tables) -> &Rc<Context<'static>> {
+        self.context.get_or_init(|| Rc::new(self.identity.context(tables, self.facts.clone())))
+    }
+}
+
+/// Returns when the token expires.
+fn check(tables: &Tables, claims: &Value, now: u64) -> Result<u64, &'static str> {
+    let auth = &tables.settings.auth;
+    if claims.get("iss").and_then(Value::as_str) != Some(&tables[auth.issuer]) {
+        return Err("is from another issuer");
+    }
+    let audience = named(tables, auth.audience).unwrap_or(&tables[tables.settings.url]);
+    if !claims.get("aud").is_some_and(|given| texts(given).any(|given| given == audience)) {
+        return Err("is meant for another audience");
+    }
+    let expires = (claims.get("exp").and_then(Value::as_f64).ok_or("has no expiry")? * 1000.0) as u64;
+    if now >= expires {
+        return Err("has expired");
+    }
+    let has_begun = |start: &Value| start.as_f64().is_some_and(|start| start * 1000.0 <= now as f64 + CLOCK_SKEW_MS);
+    if claims.get("nbf").is_none_or(has_begun) { Ok(expires) } else { Err("is not valid yet") }
+}
+
+fn facts(tables: &'static Tables, claims: &Value) -> Value<'static> {
+    let auth = &tables.settings.auth;
+    // No token carries these, so their absence is no sign of a broken one.
+    let none = || Value::List(Vec::new());
+    let mut facts = Value::map([("connectors", Value::Map(Vec::new())), ("domains", none()), ("entity_types", none())]);
+    let groups = &tables[auth.groups];
+    let roles = match named(tables, auth.claims.roles).or((!groups.is_empty()).then_some("groups")) {
+        None => none(),
+        Some(name) => match claim(claims, name) {
+            None => Value::Null,
+            // With a mapping, a group that merely shares a role's name gives nothing.
+            Some(given @ (Value::List(_) | Value::Text(_))) if !groups.is_empty() => {
+                let held = groups.iter().filter(|(group, _)| texts(given).any(|name| *name == tables[*group]));
+                held.map(|&(_, role)| &tables[role]).collect()
+            }
+            Some(given) => given.to_static(),
+        },
+    };
+    facts.insert("roles", roles);
+    facts
+        .insert("tier", named(tables, auth.claims.tier).and_then(|name| Some(claim(claims, name)?.to_static())).into());
+    let attributes = tables[auth.attribute_claims].iter();
+    let given = attributes.filter_map(|&(key, name)| Some((&tables[key], claim(claims, &tables[name])?.to_static())));
+    facts.insert("attributes", Value::map(given));
+    facts
+}
+
+fn named(tables: &Tables, name: Str) -> Option<&str> {
+    (!name.is_empty()).then(|| &tables[name])
+}
+
+/// A claim by its whole name, which may be a URL, or else by a dotted path.
+fn claim<'v, 'a>(claims: &'v Value<'a>, name: &str) -> Option<&'v Value<'a>> {
+    claims.get(name).or_else(|| name.split('.').try_fold(claims, |value, key| value.get(key)))
+}
+
+fn identifier(claims: &Value, name: &str) -> Option<String> {
+    let value = claim(claims, name).filter(|value| matches!(value, Value::Text(_) | Value::Int(_) | Value::Uint(_)))?;
+    Some(value.to_text().into_owned()).filter(|text| !text.is_empty())
+}
+
+/// One string, or the strings of a list.
+fn texts<'v>(value: &'v Value) -> impl Iterator<Item = &'v str> {
+    value.as_str().into_iter().chain(value.items().iter().filter_map(Value::as_str))
+}

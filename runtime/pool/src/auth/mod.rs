@@ -1,0 +1,120 @@
+//! The OAuth resource server: from a bearer token to a [`Caller`], and the challenges for those without one.
+
+mod claims;
+mod jwt;
+mod keys;
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+pub(crate) use claims::Caller;
+pub(crate) use keys::Keys;
+use poolc_engine::{Catalog, Tables, Value};
+
+use crate::Host;
+use crate::http::{Request, Response, escape_header, split_url};
+use crate::pool::Visit;
+
+pub(crate) const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+
+pub(crate) enum Refusal {
+    NoToken,
+    /// The header holds something else than one token.
+    Malformed,
+    /// What is wrong, to follow "The token ".
+    Invalid(Cow<'static, str>),
+    /// The token may be good, but cannot be checked now.
+    Unchecked,
+}
+
+impl From<&'static str> for Refusal {
+    fn from(why: &'static str) -> Self {
+        Self::Invalid(why.into())
+    }
+}
+
+pub(crate) async fn authenticate<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>) -> Result<Rc<Caller>, Refusal> {
+    let (tables, keys, now) = (visit.tables, &visit.pool.keys, visit.host.now());
+    let text = bearer(request, &tables[tables.settings.auth.header])?;
+    if let Some(caller) = keys.current(now).and_then(|set| set.verified.borrow().get(text))
+        && now < caller.expires
+    {
+        return Ok(caller);
+    }
+    if text.contains([' ', ',']) {
+        return Err(Refusal::Malformed);
+    }
+    let token = jwt::Token::read(text)?;
+    // Claims come first, so that a token meant for someone else costs no fetch and no signature check.
+    let caller = Rc::new(Caller::from_claims(tables, &token.payload, now)?);
+    let set = keys.for_token(visit, &token).await?;
+    for key in set.fitting(&token) {
+        if visit.host.verify(token.signed_with(key)).await.map_err(|_| Refusal::Unchecked)? {
+            set.verified.borrow_mut().insert(text.to_owned(), caller.clone(), token.payload.len());
+            return Ok(caller);
+        }
+    }
+    Err("is not signed by a key of the issuer".into())
+}
+
+fn bearer<'r>(request: &Request<'r>, header: &str) -> Result<&'r str, Refusal> {
+    let value = request.header(header).ok_or(Refusal::NoToken)?;
+    match value.split_once(' ') {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim_start_matches(' ')),
+        // A proxy such as Cloudflare Access puts the bare token in a header of its own.
+        _ if header != "authorization" => Ok(value),
+        _ => Err(Refusal::NoToken),
+    }
+}
+
+impl Refusal {
+    pub fn response(&self, tables: &Tables) -> Response {
+        let (status, code, description) = match self {
+            Self::Unchecked => {
+                return Response::try_later("The token cannot be checked against the issuer's keys now.");
+            }
+            Self::NoToken => {
+                return Response::problem(401, "unauthorized", "A bearer token is required.")
+                    .with("www-authenticate", challenge(tables, ""));
+            }
+            Self::Malformed => (400, "invalid_request", "The request must carry exactly one bearer token.".into()),
+            Self::Invalid(why) => (401, "invalid_token", format!("The token {why}.")),
+        };
+        Response::problem(status, code, &description)
+            .with("www-authenticate", challenge(tables, &format!("error=\"{code}\", ")))
+    }
+}
+
+/// The challenge that sends a client back to the issuer for a token with these scopes.
+pub(crate) fn step_up<'s>(tables: &Tables, scopes: impl Iterator<Item = &'s str>, description: &str) -> Response {
+    let mut list = String::new();
+    for scope in scopes {
+        escape_header(scope, b"\"\\", &mut list);
+        list.push(' ');
+    }
+    let parameters = format!("error=\"insufficient_scope\", scope=\"{}\", ", list.trim_end());
+    Response::problem(403, "insufficient_scope", description).with("www-authenticate", challenge(tables, &parameters))
+}
+
+fn challenge(tables: &Tables, parameters: &str) -> String {
+    let (origin, path) = split_url(&tables[tables.settings.url]);
+    let mut header = format!("Bearer {parameters}resource_metadata=\"");
+    escape_header(&[origin, METADATA_PATH, if path == "/" { "" } else { path }].concat(), b"\"\\", &mut header);
+    header + "\""
+}
+
+/// Protected resource metadata, RFC 9728.
+pub(crate) fn metadata(tables: &Tables) -> String {
+    let settings = &tables.settings;
+    let mut document = Value::map([
+        ("authorization_servers", Value::from_iter([&tables[settings.auth.issuer]])),
+        ("bearer_methods_supported", Value::from_iter(["header"])),
+        ("resource", tables[settings.url].into()),
+        ("resource_name", tables[settings.name].into()),
+    ]);
+    let scopes: Value = tables.texts(tables.catalog(Catalog::Scopes)).filter(|&it| it != "offline_access").collect();
+    if !scopes.items().is_empty() {
+        document.insert("scopes_supported", scopes);
+    }
+    document.to_json()
+}

@@ -1,0 +1,215 @@
+//! What a client is told when a call brings no data: what would fix it, and no internal name.
+
+use poolc_engine::tables::{Capability, Id, Need};
+use poolc_engine::{Call, Catalog, Choice, Context, Decision, Mode, Observer, Reason, Tables, Value, Violation, Word};
+
+use crate::adapters::Fault;
+use crate::context::Unanswered;
+use crate::host::Failure;
+
+/// How much of a downstream's own message is passed on, in characters.
+const MAX_MESSAGE: usize = 300;
+const MAX_LISTED: usize = 50;
+
+pub(crate) struct ToolError {
+    pub cause: Cause,
+    /// Whole sentences.
+    pub message: String,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cause {
+    Denied(Reason, Option<Id<Capability>>),
+    /// The resolver did not deny the call. This is the code of what went wrong instead.
+    Failed(&'static str),
+}
+
+/// Catches the sentence about invalid arguments while the resolver runs.
+pub(crate) struct Complaint<'a> {
+    tables: &'a Tables,
+    pub arguments: Option<&'a Value<'a>>,
+    pub text: Option<String>,
+}
+
+impl<'a> Complaint<'a> {
+    pub fn new(tables: &'a Tables, known: Option<&str>) -> Self {
+        Self { tables, arguments: None, text: known.map(str::to_owned) }
+    }
+}
+
+impl Observer for Complaint<'_> {
+    fn violation(&mut self, violation: &Violation) {
+        if let (None, Some(arguments)) = (&self.text, self.arguments) {
+            self.text = Some(violation.describe(self.tables, arguments, "the input"));
+        }
+    }
+}
+
+impl From<Unanswered> for ToolError {
+    fn from(_: Unanswered) -> Self {
+        Self::new("context_unavailable", "Your permissions cannot be looked up at the moment. Try again shortly.")
+    }
+}
+
+impl ToolError {
+    fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { cause: Cause::Failed(code), message: message.into() }
+    }
+
+    pub fn code(&self) -> &'static str {
+        match self.cause {
+            Cause::Denied(reason, _) => reason.name(),
+            Cause::Failed(code) => code,
+        }
+    }
+
+    pub fn unsupported() -> Self {
+        Self::new(
+            "unsupported",
+            "Policy does not deny this call, but this server cannot run its kind yet. Nothing was done.",
+        )
+    }
+
+    pub fn denied(
+        tables: &Tables,
+        context: &Context,
+        call: &Call,
+        decision: &Decision,
+        complaint: Option<String>,
+    ) -> Self {
+        let reason = decision.reason.unwrap_or(Reason::Forbidden);
+        let message = match (reason, decision.capability) {
+            (Reason::InvalidArguments, _) => format!("Correct the arguments: {}.", complaint.unwrap_or_default()),
+            (Reason::Forbidden, _) => forbidden(tables, decision),
+            (_, Some(capability)) => unmet(tables, context, call, &tables[capability], reason),
+            (_, None) => before_capability(tables, call, reason),
+        };
+        Self { cause: Cause::Denied(reason, decision.capability), message }
+    }
+
+    pub fn failed(tables: &Tables, capability: Id<Capability>, choice: Choice, fault: Fault) -> Self {
+        let service = |code, what: &str| Self::new(code, format!("The service behind this tool {what}"));
+        match fault {
+            Fault::Unsupported => Self::unsupported(),
+            Fault::Unsendable(why) => Self::new("unsendable", format!("The call was not sent: {why}.")),
+            Fault::Transport(Failure::Unbound | Failure::Busy) => Self::new("unavailable", UNAVAILABLE),
+            Fault::Transport(Failure::Timeout) => service("timeout", "did not answer in time. Try again shortly."),
+            Fault::Transport(Failure::TooLarge) => {
+                let limit = tables.settings.max_reply;
+                service("reply_too_large", &format!("answered with more than {limit} bytes. Ask for less at once."))
+            }
+            Fault::Transport(Failure::Broken) | Fault::Status(_) => service("failed", "failed. Try again shortly."),
+            Fault::Malformed(_) => {
+                service("bad_reply", "gave an answer that cannot be used. Tell the server's operator.")
+            }
+            Fault::Refused { status, message } => {
+                let runtime = &tables[tables[choice.route].runtime];
+                let names =
+                    [tables[capability].name, runtime.name, tables[choice.version].binding].map(|it| &tables[it]);
+                let status = if status >= 400 { format!(" (status {status})") } else { String::new() };
+                let said = message.map(|message| format!(": {}", scrub(&message, &names))).unwrap_or_default();
+                service("refused", &format!("refused the call{status}{}.", said.trim_end_matches('.')))
+            }
+        }
+    }
+}
+
+const UNAVAILABLE: &str = "The service behind this tool is unavailable. Try again later.";
+
+fn before_capability(tables: &Tables, call: &Call, reason: Reason) -> String {
+    match (reason, tables.tool(call.tool())) {
+        (Reason::ContextInvalid, _) => {
+            "Your account's record is incomplete or inconsistent. Ask an administrator to check it.".into()
+        }
+        (Reason::InstallationInactive, _) => {
+            "This app needs an active installation with your consent. Install, resume or consent to it.".into()
+        }
+        (_, Some(tool)) => format!("Set `action` to one of {}.", list(tables.targets(tool).filter_map(|it| it.0))),
+        (_, None) => format!("There is no tool `{:.64}`. List the tools to see their names.", call.tool()),
+    }
+}
+
+fn unmet(tables: &Tables, context: &Context, call: &Call, capability: &Capability, reason: Reason) -> String {
+    let needed = |catalog, need: Option<_>| need.map(|need| describe(tables, call, catalog, need)).unwrap_or_default();
+    let connectors = || needed(Catalog::Connectors, capability.connectors);
+    match reason {
+        Reason::ScopeMissing => {
+            format!(
+                "Authorize again with the scopes {}.",
+                list(tables.member_names(Catalog::Scopes, capability.scopes))
+            )
+        }
+        Reason::NotDelegated => {
+            "This app's installation was not granted this action. Ask an administrator to grant it.".into()
+        }
+        Reason::RoleMissing => {
+            let roles = list(tables.member_names(Catalog::Roles, capability.roles));
+            format!("This needs one of the roles {roles}. Ask an administrator for one.")
+        }
+        Reason::TierTooLow => {
+            let [needed, held] = [capability.tier, context.tier].map(|tier| tables.member_name(Catalog::Tiers, tier));
+            format!("This needs the `{needed}` plan or a higher one, and yours is `{held}`. Upgrade to use it.")
+        }
+        Reason::DomainDisabled => {
+            let domain = capability.domain.map_or("", |domain| tables.member_name(Catalog::Domains, domain));
+            format!("Ask an administrator to enable the domain `{domain}`.")
+        }
+        Reason::EntityTypeDisabled => {
+            let entity_type = needed(Catalog::EntityTypes, capability.entity_type);
+            format!("The entity type {entity_type} is not enabled. Ask an administrator to enable it.")
+        }
+        Reason::ConnectorRequired => format!("Connect {} to this workspace first.", connectors()),
+        Reason::SyncPending => {
+            format!("This needs {}, and a first sync is still running. Try again later.", connectors())
+        }
+        Reason::ConditionError => {
+            "Policy cannot be evaluated for these arguments. Check them, or tell the server's operator.".into()
+        }
+        _ => UNAVAILABLE.into(),
+    }
+}
+
+fn forbidden(tables: &Tables, decision: &Decision) -> String {
+    let rules = decision.rules.iter().map(|&rule| &tables[rule]);
+    let explained = rules.filter(|rule| rule.mode == Mode::Forbidden && !rule.message.is_empty());
+    explained.fold("Policy forbids this call.".into(), |text, rule| {
+        let message = tables[rule.message].trim();
+        [text.as_str(), " ", message, if message.ends_with(['.', '!', '?']) { "" } else { "." }].concat()
+    })
+}
+
+fn describe(tables: &Tables, call: &Call, catalog: Catalog, need: Id<Need>) -> String {
+    let (parts, joint) = match tables[need] {
+        Need::Member(member) => return format!("`{}`", tables.member_name(catalog, member)),
+        Need::Argument(name) => {
+            let given = call.args().and_then(|args| args.get(&tables[name])?.as_str());
+            return format!("`{:.64}`", given.unwrap_or(&tables[name]));
+        }
+        Need::All(parts) => (parts, " and "),
+        Need::Any(parts) => (parts, " or "),
+    };
+    let part = |&part: &Id<Need>| match (tables[part], describe(tables, call, catalog, part)) {
+        (Need::All(_) | Need::Any(_), text) => format!("({text})"),
+        (_, text) => text,
+    };
+    tables[parts].iter().map(part).collect::<Vec<_>>().join(joint)
+}
+
+fn list<'n>(mut names: impl Iterator<Item = &'n str>) -> String {
+    let mut shown: Vec<_> = names.by_ref().take(MAX_LISTED).map(|name| format!("`{name}`")).collect();
+    shown.extend(names.next().map(|_| "…".into()));
+    shown.join(", ")
+}
+
+/// The first line, which leaves a stack trace behind, without the words that hold a URL or an internal name.
+fn scrub(message: &str, names: &[&str]) -> String {
+    let holds = |word: &str, name: &str| {
+        let apart = |neighbour: Option<char>| neighbour.is_none_or(|it| !it.is_alphanumeric());
+        let mut places = word.match_indices(name);
+        places.any(|(at, _)| apart(word[..at].chars().next_back()) && apart(word[at + name.len()..].chars().next()))
+    };
+    let is_internal = |word: &str| word.contains("://") || names.iter().any(|name| holds(word, name));
+    let words = message.lines().next().unwrap_or("").split_whitespace().take(MAX_MESSAGE);
+    let shown: Vec<_> = words.map(|word| if is_internal(word) { "[hidden]" } else { word }).collect();
+    shown.join(" ").chars().take(MAX_MESSAGE).collect()
+}

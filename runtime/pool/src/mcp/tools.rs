@@ -1,0 +1,105 @@
+//! `tools/list` and `tools/call`, and how each revision words their outcomes.
+
+use std::rc::Rc;
+
+use poolc_engine::tables::Tool;
+use poolc_engine::{Catalog, Reason, Value};
+
+use super::message::{INTERNAL_ERROR, INVALID_PARAMS, Revision, RpcError};
+use super::{Reply, STATIC_TTL_MS, cache_hints};
+use crate::auth::{self, Caller};
+use crate::context::{self, Freshness};
+use crate::denial::{Cause, ToolError};
+use crate::evidence::Evidence;
+use crate::http::{Response, quote};
+use crate::pool::Visit;
+use crate::{Host, call};
+
+const CORRELATION_KEY: &str = "poolc/correlationId";
+
+pub(super) async fn list<H: Host>(
+    visit: &Visit<'_, H>,
+    caller: &Rc<Caller>,
+    traceparent: &str,
+    params: &Value<'_>,
+    reply: Reply<'_>,
+) -> Response {
+    let tables = visit.tables;
+    if params.get("cursor").is_some_and(|cursor| !matches!(cursor, Value::Null)) {
+        return reply.error(RpcError::new(200, INVALID_PARAMS, "The list has one page, so no cursor is valid."));
+    }
+    let (mut context, mut hints) = (None, cache_hints("public", STATIC_TTL_MS));
+    if tables.settings.list_eligible {
+        hints = cache_hints("private", tables.settings.context.map_or(STATIC_TTL_MS, |service| service.ttl_ms));
+        match context::load(visit, caller, traceparent, Freshness::Cached).await {
+            Ok(loaded) => context = Some(loaded),
+            Err(unanswered) => return error(visit, &reply, &unanswered.into(), Some(INTERNAL_ERROR)),
+        }
+    }
+    let shown =
+        tables.all::<Tool>().filter(|&tool| context.as_ref().is_none_or(|it| call::is_eligible(tables, it, tool)));
+    let mut raw = vec![r#","tools":["#];
+    raw.extend(shown.flat_map(|tool| [",", &tables[tables[tool].listing]]).skip(1));
+    raw.push("]");
+    let mut fields = Value::map(hints.into_iter().filter(|_| !reply.revision.has_handshake()));
+    fields.insert("_meta", meta(visit, None));
+    reply.result(fields, &raw)
+}
+
+pub(super) async fn call<H: Host>(
+    visit: &Visit<'_, H>,
+    caller: &Rc<Caller>,
+    traceparent: &str,
+    mut params: Value<'_>,
+    reply: Reply<'_>,
+) -> Response {
+    let Some(Value::Text(name)) = params.remove("name") else {
+        return reply.error(RpcError::new(200, INVALID_PARAMS, "`params.name` must name a tool."));
+    };
+    let arguments = params.remove("arguments").filter(|arguments| !matches!(arguments, Value::Null));
+    let failure = match call::run(visit, caller, traceparent, &name, arguments.unwrap_or(Value::Map(Vec::new()))).await
+    {
+        Ok(evidence) => return success(visit, &reply, &evidence),
+        Err(failure) => failure,
+    };
+    let protocol_error = match failure.cause {
+        Cause::Denied(Reason::ScopeMissing, Some(capability)) => {
+            let scopes = visit.tables.member_names(Catalog::Scopes, visit.tables[capability].scopes);
+            return auth::step_up(visit.tables, scopes, &sentence(visit, &failure));
+        }
+        Cause::Denied(Reason::UnknownTool, _) => true,
+        Cause::Denied(Reason::InvalidArguments, _) => reply.revision == Revision::June2025,
+        _ => false,
+    };
+    error(visit, &reply, &failure, protocol_error.then_some(INVALID_PARAMS))
+}
+
+fn success<H>(visit: &Visit<H>, reply: &Reply, Evidence { data, time, hash }: &Evidence) -> Response {
+    let evidence = Value::map([("sha256", (**hash).into()), ("time", Value::Uint(*time))]);
+    let fields = Value::map([("_meta", meta(visit, Some(("poolc/evidence", evidence))))]);
+    let text = quote(data);
+    let mut raw = vec![r#","content":[{"type":"text","text":"#, &text, "}]"];
+    // Before 2026-07-28, structured content can only be an object.
+    if data.starts_with('{') || !reply.revision.has_handshake() {
+        raw.extend([r#","structuredContent":"#, data]);
+    }
+    reply.result(fields, &raw)
+}
+
+/// A JSON-RPC error if there is a `code`, else a result that the model can read.
+fn error<H>(visit: &Visit<H>, reply: &Reply, failure: &ToolError, code: Option<i32>) -> Response {
+    let (text, meta) = (sentence(visit, failure), meta(visit, Some(("poolc/reason", failure.code().into()))));
+    if let Some(code) = code {
+        return reply.error(RpcError::new(200, code, text).with_data(meta.to_static()));
+    }
+    let content = Value::from_iter([Value::map([("text", text.into()), ("type", "text".into())])]);
+    reply.result(Value::map([("_meta", meta), ("content", content), ("isError", true.into())]), &[])
+}
+
+fn sentence<H>(visit: &Visit<H>, failure: &ToolError) -> String {
+    format!("{}: {} Correlation id: {}", failure.code(), failure.message, visit.correlation_id)
+}
+
+fn meta<'a, H>(visit: &'a Visit<H>, more: Option<(&'static str, Value<'a>)>) -> Value<'a> {
+    Value::map([(CORRELATION_KEY, (*visit.correlation_id).into())].into_iter().chain(more))
+}

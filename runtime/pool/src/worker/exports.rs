@@ -1,0 +1,123 @@
+//! The functions that the shim calls. A panic is a trap, so no borrow here is held while a task runs.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::rc::Rc;
+
+use poolc_engine::{Tables, Value};
+
+use super::shim_host::ShimHost;
+use super::task::{Outcome, Port, Posted, Task};
+use crate::http::Request;
+use crate::{Entry, Pool};
+
+/// Points to the address and length of a JSON text, which lasts until the next call.
+pub type Output = *const [usize; 2];
+
+#[derive(Default)]
+struct Instance {
+    pool: Cell<Option<&'static Pool>>,
+    tasks: RefCell<HashMap<u32, Task>>,
+    input: Cell<Vec<u8>>,
+    /// The last output, and the bodies that it points to.
+    output: Cell<(String, Vec<Posted>)>,
+    output_span: Cell<[usize; 2]>,
+}
+
+thread_local!(static INSTANCE: Instance = Instance::default());
+
+/// Called once. Its output is the names of the request headers to pass on.
+pub fn open(tables: &'static Tables) -> Output {
+    let names = Request::HEADERS.into_iter().chain([&tables[tables.settings.auth.header]]);
+    INSTANCE.with(|instance| {
+        instance.pool.set(Some(Box::leak(Box::new(Pool::new(tables)))));
+        instance.publish(Value::from_iter(names).to_json(), Vec::new())
+    })
+}
+
+/// Room for the bytes of the next `start` or `resume`, which takes them over without a copy.
+pub fn input(capacity: usize) -> *mut u8 {
+    INSTANCE.with(|instance| {
+        instance.output.take();
+        let mut buffer = Vec::with_capacity(capacity);
+        let address = buffer.as_mut_ptr();
+        instance.input.set(buffer);
+        address
+    })
+}
+
+/// The input is lines: the kind of entry, the method, the URL, then each header's name and value.
+///
+/// # Safety
+/// `len` bytes were written to the room that `input` gave.
+pub unsafe fn start(id: u32, len: usize) -> Output {
+    INSTANCE.with(|instance| {
+        let (head, pool) = (unsafe { instance.take_input(len) }, instance.pool.get().expect("`open` comes first"));
+        let port = Rc::new(Port::default());
+        let host = ShimHost(port.clone());
+        let serve = async move {
+            if let Some(entry) = read_entry(&head) {
+                pool.serve(&host, entry).await;
+            }
+        };
+        instance.run(id, Task::new(port, serve))
+    })
+}
+
+/// The input is the operation's body.
+///
+/// # Safety
+/// As for `start`.
+pub unsafe fn resume(id: u32, operation: u32, status: i32, len: usize) -> Output {
+    INSTANCE.with(|instance| {
+        let body = unsafe { instance.take_input(len) };
+        // Out of the table while it runs: if it panics, the table stays whole and the task is gone.
+        let task = instance.tasks.borrow_mut().remove(&id);
+        let Some(task) = task else { return instance.publish("[]".into(), Vec::new()) };
+        task.deliver(operation, Outcome { status, body });
+        instance.run(id, task)
+    })
+}
+
+/// Frees a task that will not be resumed.
+pub fn abandon(id: u32) {
+    drop(INSTANCE.with(|instance| instance.tasks.borrow_mut().remove(&id)));
+}
+
+fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
+    let mut lines = str::from_utf8(head).ok()?.split('\n');
+    let (kind, method, url) = (lines.next()?, lines.next()?, lines.next()?);
+    let headers = std::iter::from_fn(|| lines.next().zip(lines.next())).collect();
+    (kind == "public").then_some(Entry::Public(Request { method, url, headers }))
+}
+
+impl Instance {
+    unsafe fn take_input(&self, len: usize) -> Vec<u8> {
+        let mut buffer = self.input.take();
+        assert!(len <= buffer.capacity());
+        // SAFETY: the caller has initialised this many bytes.
+        unsafe { buffer.set_len(len) };
+        buffer
+    }
+
+    /// The output is a list of `[operation, head, body's address, body's length]`.
+    fn run(&self, id: u32, task: Task) -> Output {
+        let (posted, waiting) = task.run();
+        if let Some(task) = waiting {
+            self.tasks.borrow_mut().insert(id, task);
+        }
+        let mut list = String::from("[");
+        for (at, Posted { operation, head, body }) in posted.iter().enumerate() {
+            let comma = if at == 0 { "" } else { "," };
+            let _ = write!(list, "{comma}[{operation},{head},{},{}]", body.as_ptr().expose_provenance(), body.len());
+        }
+        self.publish(list + "]", posted)
+    }
+
+    fn publish(&self, text: String, posted: Vec<Posted>) -> Output {
+        self.output_span.set([text.as_ptr().expose_provenance(), text.len()]);
+        self.output.set((text, posted));
+        self.output_span.as_ptr()
+    }
+}

@@ -1,0 +1,47 @@
+//! The wasm module's side of `assets/shim.js`.
+
+#[cfg(target_arch = "wasm32")]
+pub mod exports;
+#[cfg(target_arch = "wasm32")]
+mod shim_host;
+#[cfg(any(target_arch = "wasm32", test))]
+mod task;
+
+/// Makes a `cdylib` the Worker for a `static` of tables.
+#[macro_export]
+macro_rules! export_worker {
+    ($tables:path) => {
+        #[cfg(not(target_arch = "wasm32"))]
+        const _: fn() -> $crate::Pool = || $crate::Pool::new(&$tables);
+
+        #[cfg(target_arch = "wasm32")]
+        const _: () = {
+            use $crate::worker::exports;
+
+            #[unsafe(no_mangle)]
+            extern "C" fn pool_open() -> exports::Output {
+                exports::open(&$tables)
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn pool_input(capacity: usize) -> *mut u8 {
+                exports::input(capacity)
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn pool_start(task: u32, len: usize) -> exports::Output {
+                unsafe { exports::start(task, len) }
+            }
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn pool_resume(task: u32, operation: u32, status: i32, len: usize) -> exports::Output {
+                unsafe { exports::resume(task, operation, status, len) }
+            }
+
+            #[unsafe(no_mangle)]
+            extern "C" fn pool_abandon(task: u32) {
+                exports::abandon(task)
+            }
+        };
+    };
+}
