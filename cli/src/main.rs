@@ -6,6 +6,7 @@ mod eval;
 mod failure;
 mod project;
 mod render;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -42,12 +43,18 @@ pub struct Global {
 enum Command {
     Check(check::Args),
     Eval(eval::Args),
+    Build(worker::BuildArgs),
+    Dev(worker::DevArgs),
+    Token(worker::TokenArgs),
 }
 
 fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
     match command {
         Command::Check(args) => check::run(&global, args),
         Command::Eval(args) => eval::run(&global, args),
+        Command::Build(args) => worker::build(&global, args),
+        Command::Dev(args) => worker::dev(&global, args),
+        Command::Token(args) => worker::token(&global, args),
     }
 }
 

@@ -1,6 +1,8 @@
 //! From compiled tables to a Worker: `poolc build`, `dev` and `token`.
 
 mod cache;
+#[cfg(test)]
+mod compiled_static;
 mod description;
 mod files;
 mod generated_crate;
@@ -22,6 +24,7 @@ use files::Files;
 use harness::Harness;
 use wasm::Profile;
 
+/// Compile the registry to a Worker and its Wrangler configuration
 #[derive(clap::Args)]
 pub struct BuildArgs {
     /// Where to write [default: dist, beside the registry]
@@ -29,6 +32,7 @@ pub struct BuildArgs {
     out: Option<PathBuf>,
 }
 
+/// Run the Worker on a local workerd, with a stand-in for each runtime
 #[derive(clap::Args)]
 pub struct DevArgs {
     /// The port on 127.0.0.1; 0 takes any free one
@@ -39,6 +43,7 @@ pub struct DevArgs {
     describe: bool,
 }
 
+/// Print a bearer token for a named context, which only `poolc dev` accepts
 #[derive(clap::Args)]
 pub struct TokenArgs {
     /// One of the registry's `contexts`
@@ -76,14 +81,7 @@ pub fn dev(global: &Global, args: DevArgs) -> Result<(), Failure> {
 
 pub fn token(global: &Global, args: TokenArgs) -> Result<(), Failure> {
     let project = Project::load(global)?;
-    let names: Vec<_> = project.compiled.contexts.iter().map(|context| context.name.as_str()).collect();
-    if !names.contains(&args.context.as_str()) {
-        let known = if names.is_empty() { "none".into() } else { names.join(", ").escape_debug().to_string() };
-        let wanted = args.context.escape_debug();
-        return Err(Failure::usage(format!(
-            "there is no context `{wanted}`; under `contexts` the registry has {known}"
-        )));
-    }
+    project.named_context(&args.context).map_err(Failure::usage)?;
     Harness::without_packages()?.run(["token", &args.context], &describe(&project)?)
 }
 

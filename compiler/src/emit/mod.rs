@@ -1,3 +1,4 @@
 //! Generated files.
 
 pub mod rust;
+pub mod wrangler;
