@@ -6,7 +6,7 @@ import { startPool } from "./support/pool.js";
 import { poolc, REFERENCE } from "./support/poolc.js";
 import { Random } from "./support/random.js";
 
-const CALLS = 1500;
+const CALLS = 1600;
 const AT_ONCE = 10;
 
 /** The runtimes whose reads are followed to the downstream, and their bindings. */
