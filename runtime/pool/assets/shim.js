@@ -220,11 +220,11 @@ class Job {
     if (body === null) return bare(status);
     // A declared length is reserved at once, so that of many large bodies some get through whole.
     let reserved = Math.max(Number(headers.get("content-length")) || 0, 0);
-    const refusal = this.admit(reserved, reserved, limit);
-    if (refusal) return refusal;
+    const early = this.admit(reserved, reserved, limit);
+    if (early) return early;
     const chunks = [];
     const reader = body.getReader();
-    for (let length = 0; ; ) {
+    for (let length = 0; ;) {
       const { value } = await reader.read();
       if (value === undefined) return { status, chunks };
       length += value.length;
@@ -261,7 +261,8 @@ class Job {
 async function verify({ algorithm, key, split }, body) {
   const name = `${algorithm.name} ${algorithm.hash} ${key}`;
   try {
-    const imported = keys.get(name) ?? (await crypto.subtle.importKey("jwk", JSON.parse(key), algorithm, false, ["verify"]));
+    const imported =
+      keys.get(name) ?? (await crypto.subtle.importKey("jwk", JSON.parse(key), algorithm, false, ["verify"]));
     if (keys.size >= MAX_KEYS) keys.clear();
     keys.set(name, imported);
     return bare(Number(await crypto.subtle.verify(algorithm, imported, body.subarray(split), body.subarray(0, split))));
