@@ -1,0 +1,102 @@
+// What can go wrong when many requests share one wasm instance.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { request } from "node:http";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { buildPool, rpcRequest, startPool } from "./support/pool.js";
+import { registryFile } from "./support/poolc.js";
+
+const registry = registryFile(`
+version: 1
+pool:
+  name: traps
+  url: https://traps.example/mcp
+  auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/jwks"}
+runtimes:
+  api: {adapter: service_http, service: api, timeout: 3s}
+capabilities:
+  echo:
+    effect: read
+    input: {type: object, required: [id], properties: {id: {type: string}, pad: {type: string}}}
+    route: api POST /echo/{id}
+  fragile: {effect: read, route: api GET /a-fragile-path}
+tools:
+  echo: {description: Echoes., capability: echo}
+  fragile: {description: Breaks., capability: fragile}
+contexts:
+  someone: {user: u1}
+`);
+const ids = Array.from({ length: 25 }, (_, n) => `n${n}`);
+
+/** A Pool whose downstream holds every call until `release`. */
+async function start(t, built = registry) {
+  const { promise, resolve: release } = Promise.withResolvers();
+  const seen = [];
+  const API = async (received) => {
+    const id = received.url.split("/").at(-1);
+    await received.arrayBuffer();
+    seen.push(id);
+    await promise;
+    return Response.json({ id });
+  };
+  const pool = await startPool(built, { bindings: { API } });
+  t.after(() => (release(), pool.stop()));
+  const token = pool.token("someone");
+  return { pool, token, seen, release, echo: (id, pad) => pool.call(token, "echo", { id, pad }) };
+}
+
+async function until(holds) {
+  for (let tries = 0; !holds(); tries++) {
+    assert.ok(tries < 1000, `never true: ${holds}`);
+    await sleep(10);
+  }
+}
+
+test("after a panic, every caller gets their own reply", async (t) => {
+  // A continuation byte at the start of a string makes slicing the tables panic.
+  const built = await buildPool(registry);
+  const wasm = Buffer.from(built.wasm, "base64");
+  for (let at; (at = wasm.indexOf("/a-fragile-path")) >= 0;) wasm[at] = 0x80;
+  const { pool, token, seen, release, echo } = await start(t, { ...built, wasm: wasm.toString("base64") });
+  const before = ids.map((id) => echo(id));
+  await until(() => seen.length === 25);
+  assert.equal((await pool.call(token, "fragile")).status, 500);
+  const after = ids.map((id) => echo(`late-${id}`));
+  await until(() => seen.length === 50);
+  release();
+  const replies = await Promise.all([...before, ...after]);
+  assert.deepEqual(
+    replies.map(({ result }) => result.structuredContent.id),
+    [...ids, ...ids.map((id) => `late-${id}`)],
+  );
+  await until(() => pool.logs.join().includes("instance_retired"));
+});
+
+test("a call whose client disconnects still ends, by its deadline", async (t) => {
+  const { pool, token, seen } = await start(t);
+  const { body, ...options } = rpcRequest(token, "tools/call", { name: "echo", arguments: { id: "gone" } });
+  const client = request(pool.url, options).end(body);
+  await until(() => seen.length === 1);
+  client.socket.resetAndDestroy();
+  await once(client, "error");
+  await until(() => pool.logs.join().includes("Timeout"));
+});
+
+test("large bodies are admitted only within the budget", async (t) => {
+  const { seen, release, echo } = await start(t);
+  const pad = "x".repeat(4_000_000);
+  let refused = 0;
+  // A refusal can close the connection while the body is still being written.
+  const calls = ids.map((id) =>
+    echo(id, pad)
+      .catch(() => ({ status: 503 }))
+      .then(({ status }) => (refused += Number(status === 503))),
+  );
+  await until(() => refused + seen.length === 25);
+  assert.ok(seen.length > 0 && refused >= 15, `${refused} refused`);
+  release();
+  await Promise.all(calls);
+  assert.equal((await echo("next", pad)).result.structuredContent.id, "next");
+});
