@@ -1,6 +1,6 @@
 //! `poolc check`.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 
 use poolc_spec::Severity;
 
@@ -8,6 +8,7 @@ use crate::Global;
 use crate::disk::Disk;
 use crate::failure::Failure;
 use crate::project::compile;
+use crate::render::style::Palette;
 use crate::render::{count, json, terminal};
 
 /// Report every mistake in the registry
@@ -35,7 +36,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     match args.format {
         Format::Json => writeln!(out, "{}", json::diagnostics(sources, diagnostics))?,
         Format::Terminal => {
-            terminal::write(&mut out, io::stdout().is_terminal(), sources, diagnostics)?;
+            terminal::write(&mut out, Palette::of(&io::stdout()), sources, diagnostics)?;
             if let Some(tables) = compilation.compiled.as_ref().filter(|_| !fails).map(|compiled| &compiled.tables) {
                 let counts = [
                     (tables.tools.len(), "tool"),

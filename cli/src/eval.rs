@@ -34,9 +34,7 @@ pub struct Args {
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     let project = Project::load(global)?;
     let input: Box<dyn Read> = match args.calls.filter(|path| path != "-") {
-        Some(path) => Box::new(
-            File::open(&path).map_err(|error| Failure::usage(format!("cannot read {}: {error}", path.display())))?,
-        ),
+        Some(path) => Box::new(File::open(&path).map_err(|error| Failure::unreadable(&path, &error))?),
         None => Box::new(io::stdin().lock()),
     };
     let (mut input, mut out) =

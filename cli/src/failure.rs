@@ -20,6 +20,10 @@ impl Failure {
         Self::Usage(message.into())
     }
 
+    pub fn unreadable(path: &std::path::Path, error: &io::Error) -> Self {
+        Self::Usage(format!("cannot read {}: {error}", path.display()))
+    }
+
     pub fn report(self) -> ExitCode {
         match self {
             Self::Findings => ExitCode::from(1),

@@ -3,6 +3,7 @@
 mod check;
 mod disk;
 mod eval;
+mod explain;
 mod failure;
 mod project;
 mod render;
@@ -42,6 +43,7 @@ pub struct Global {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Explain(Box<explain::Args>),
     Eval(eval::Args),
     Build(worker::BuildArgs),
     Dev(worker::DevArgs),
@@ -51,6 +53,7 @@ enum Command {
 fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
     match command {
         Command::Check(args) => check::run(&global, args),
+        Command::Explain(args) => explain::run(&global, *args),
         Command::Eval(args) => eval::run(&global, args),
         Command::Build(args) => worker::build(&global, args),
         Command::Dev(args) => worker::dev(&global, args),

@@ -1,6 +1,6 @@
 //! Finds the registry and compiles it.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use poolc_compiler::{Compilation, Compiled, Options};
@@ -10,6 +10,7 @@ use poolc_spec::{Files, Severity, Sources, suggest};
 use crate::Global;
 use crate::disk::Disk;
 use crate::failure::Failure;
+use crate::render::style::Palette;
 use crate::render::terminal;
 
 const DEFAULT_NAME: &str = "registry.yaml";
@@ -44,7 +45,7 @@ impl Global {
 pub fn compile(files: &dyn Files, path: &Path, options: Options) -> Result<Compilation, Failure> {
     poolc_compiler::compile(files, path, options).map_err(|error| match error.kind() {
         io::ErrorKind::InvalidInput => Failure::usage(error.to_string()),
-        _ => Failure::usage(format!("cannot read {}: {error}", path.display())),
+        _ => Failure::unreadable(path, &error),
     })
 }
 
@@ -58,7 +59,7 @@ impl Project {
         let Compilation { sources, mut diagnostics, compiled } = compile(files, path, options)?;
         let Some(compiled) = compiled else {
             diagnostics.retain(|diagnostic| diagnostic.severity() == Severity::Error);
-            terminal::write(&mut io::stderr().lock(), io::stderr().is_terminal(), &sources, &diagnostics)?;
+            terminal::write(&mut io::stderr().lock(), Palette::of(&io::stderr()), &sources, &diagnostics)?;
             return Err(Failure::Findings);
         };
         let root = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).to_owned();

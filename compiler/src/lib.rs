@@ -4,11 +4,13 @@ mod builder;
 mod cel;
 pub mod deployment;
 pub mod emit;
+pub mod explain;
 mod lints;
 mod lower;
 mod names;
 mod pattern;
 mod schema;
+pub mod spell;
 mod unit;
 
 use std::io;

@@ -98,6 +98,14 @@ impl<W: Copy> Field<Choice<W>> {
     }
 }
 
+impl<T: 'static> Field<Named<T>> {
+    /// An entry of a registry that has no errors.
+    pub fn at(&self, position: usize) -> (&Text, &T) {
+        let entry = &self.items()[position];
+        (&entry.name, entry.value.as_ref().expect("every entry was read"))
+    }
+}
+
 impl Field<Text> {
     /// Empty where the key is absent.
     pub fn text(&self) -> &str {

@@ -1,9 +1,19 @@
 //! Findings and decisions, as people and programs read them.
 
 pub mod json;
+pub mod style;
 pub mod terminal;
+pub mod tree;
 
 use std::borrow::Cow;
+
+/// The `--format` of a command that has no formats of its own.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Terminal,
+    Json,
+}
 
 /// Whether a character could move a terminal's cursor, or reorder what is shown around it.
 pub fn is_unprintable(character: char) -> bool {
@@ -23,6 +33,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             },
         )
         .collect()
+}
+
+/// The same, with line breaks as escapes too, so that it cannot pass for another line of output.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
 }
 
 /// "1 error", "2 errors".

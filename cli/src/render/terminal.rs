@@ -9,7 +9,8 @@ use miette::{
 };
 use poolc_spec::{Diagnostic, Severity, Sources, Span};
 
-use super::{count, is_unprintable, printable};
+use super::style::Palette;
+use super::{count, is_unprintable, one_line, printable};
 
 /// How much of a long line is shown on each side of the underline, and how long the underline may be.
 const MARGIN_BYTES: usize = 160;
@@ -17,15 +18,8 @@ const UNDERLINED_LINES: usize = 4;
 /// Past this many, the rest are only counted.
 const SHOWN: usize = 200;
 
-/// Whether to use colour on a stream.
-pub fn is_colourful(is_terminal: bool) -> bool {
-    is_terminal
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
-}
-
-pub fn write(out: &mut impl Write, is_terminal: bool, sources: &Sources, diagnostics: &[Diagnostic]) -> io::Result<()> {
-    let theme = if is_colourful(is_terminal) { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+pub fn write(out: &mut impl Write, palette: Palette, sources: &Sources, diagnostics: &[Diagnostic]) -> io::Result<()> {
+    let theme = if palette.is_colourful { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     // Lines are not wrapped, so that a command in the help can be copied.
     let handler = GraphicalReportHandler::new_themed(theme)
         .with_links(false)
@@ -127,7 +121,7 @@ impl SourceCode for Report<'_> {
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&printable(self.message).replace('\n', "\\n"))
+        f.write_str(&one_line(self.message))
     }
 }
 

@@ -71,7 +71,12 @@ impl Unit<'_, '_> {
             let is_impossible = member.view.is_impossible(&self.out) || !view.kinds(&self.out).has(Kind::Object);
             if step != "*" && (is_impossible || !declared && closest(step, known.iter().copied()).is_some()) {
                 let help = suggest(step, known, "declare it in the schema");
-                return self.error(Code::UnknownArgument, place, format!("{subject} no `{step}`"), help);
+                return self.error(
+                    Code::UnknownArgument,
+                    place,
+                    format!("{subject} no `{}`", &path[..start - 1]),
+                    help,
+                );
             }
             view = if step == "*" { view.any_entry(&self.out) } else { member.view };
         }

@@ -117,6 +117,12 @@ impl View {
         declared.then_some(member).filter(|member| !member.view.is_impossible(tables))
     }
 
+    /// Whether it is closed and declares nothing.
+    pub fn is_empty_object(&self, tables: &Tables) -> bool {
+        let is_closed = |keyword: &Keyword| matches!(*keyword, Keyword::Object { patterns, additional, .. } if patterns.is_empty() && tables[additional] == [Keyword::Never]);
+        self.member_names(tables).is_empty() && self.keywords(tables, Kind::Object).iter().any(is_closed)
+    }
+
     pub fn is_impossible(&self, tables: &Tables) -> bool {
         self.kinds(tables) == Kinds(0)
     }

@@ -1,0 +1,83 @@
+//! `poolc explain`.
+
+mod caller;
+
+use std::io::{self, Write};
+
+use poolc_compiler::{View, explain};
+use poolc_engine::{Call, Value};
+
+use crate::Global;
+use crate::eval::written_context;
+use crate::failure::Failure;
+use crate::project::Project;
+use crate::render::style::Palette;
+use crate::render::tree::{Tree, step_json, trace_json};
+use crate::render::{Format, json};
+
+/// Show how a tool resolves, or trace one call through every gate
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  poolc explain prepare_action
+  poolc explain prepare_action --action refund --context pro-member --args '{"charge": "ch_1", "cents": 90000}'
+  poolc explain prepare_action --action refund --context pro-member --tier free --connector stripe=syncing"#)]
+pub struct Args {
+    /// The public tool
+    tool: String,
+    /// One of the tool's actions
+    #[arg(long)]
+    action: Option<String>,
+    /// The capability's input. Without it, the outcomes that depend on arguments are listed
+    #[arg(long, value_name = "JSON")]
+    args: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    caller: caller::Caller,
+}
+
+fn inline_json(flag: &str, text: &str) -> Result<Value<'static>, Failure> {
+    Value::parse(text)
+        .map(|value| value.to_static())
+        .map_err(|error| Failure::usage(format!("`{flag}` is not valid JSON: {error}")))
+}
+
+pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
+    let project = Project::load(global)?;
+    let tree = Tree { sources: &project.sources, palette: Palette::of(&io::stdout()) };
+    let text = if args.caller.is_given() || args.args.is_some() {
+        trace(&project, &args, &tree)?
+    } else {
+        outline(&project, &args, &tree)?
+    };
+    Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
+}
+
+fn outline(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failure> {
+    let (tables, action) = (&project.compiled.tables, args.action.as_deref());
+    let tool =
+        tables.tool(&args.tool).filter(|&tool| action.is_none_or(|action| tables.action(tool, action).is_some()));
+    let tool = tool.ok_or_else(|| Failure::usage(explain::unknown_target(tables, &args.tool, action)))?;
+    let root = explain::outline(&project.compiled, tool, action);
+    Ok(match args.format {
+        Format::Terminal => format!("{}\n{}", tree.line(&root), tree.steps(&root.steps, "")),
+        Format::Json => Value::map([("trace", Value::from_iter([step_json(&project.sources, &root)]))]).to_json(),
+    })
+}
+
+fn trace(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failure> {
+    let (tables, action) = (&project.compiled.tables, args.action.as_deref());
+    let context = written_context(tables, args.caller.value(project)?).map_err(Failure::usage)?;
+    let capability = tables.tool(&args.tool).and_then(|tool| tables.target(tool, action));
+    let takes_none = capability.is_some_and(|capability| View::of(tables[capability].input).is_empty_object(tables));
+    let call = match &args.args {
+        Some(text) => Call::new(tables, &args.tool, action, inline_json("--args", text)?),
+        None if takes_none => Call::new(tables, &args.tool, action, Value::Map(Vec::new())),
+        None => Call::open(&args.tool, action),
+    };
+    let trace = explain::trace(&project.compiled, &context, &call);
+    Ok(match args.format {
+        Format::Terminal => tree.trace(tables, &trace),
+        Format::Json => json::object(trace_json(tables, &project.sources, &trace)),
+    })
+}
