@@ -1,0 +1,229 @@
+//! The condition evaluator against the `cel` crate, on well-typed random expressions.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fastrand::Rng;
+use poolc_compiler::{compile_text, spell};
+use serde_json::{Value as Json, json};
+
+use crate::support::{Pick, compiled, registry, verdict};
+
+const TEXTS: [&str; 9] = ["", "a", "ab", "Ab", "ba", "é", "12", "-3", "abc1"];
+const ROLES: [&str; 3] = ["a", "ab", "admin"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sort {
+    Bool,
+    Int,
+    Double,
+    Text,
+    Ints,
+}
+
+fn input() -> Json {
+    json!({
+        "type": "object",
+        "required": ["n", "m", "d", "s", "t", "b", "list", "nullable", "map"],
+        "properties": {
+            "n": {"type": "integer"}, "m": {"type": "integer"}, "d": {"type": "number"},
+            "s": {"type": "string"}, "t": {"type": "string"}, "b": {"type": "boolean"},
+            "list": {"type": "array", "items": {"type": "integer"}},
+            "optional": {"type": "integer"}, "nullable": {"type": ["string", "null"]},
+            "map": {"type": "object", "additionalProperties": {"type": "integer"}},
+        },
+    })
+}
+
+fn expression(rng: &mut Rng, sort: Sort, depth: u32, in_loop: bool) -> String {
+    use Sort::*;
+    let leaves: &[&str] = match sort {
+        Bool => &["true", "false", "args.b", "has(args.optional)", "args.nullable == null", "'admin' in roles"],
+        Int if in_loop && rng.bool() => &["x"],
+        Int => &["0", "1", "2", "(-3)", "9223372036854775807", "args.n", "args.m"],
+        Double => &["0.0", "0.5", "2.0", "(-1.5)", "args.d"],
+        Text => &["''", "'a'", "'b'", "'12'", "'é'", "args.s", "args.t", "user"],
+        Ints => &["args.list", "[1, 2]", "[0]"],
+    };
+    let forms: &[&str] = match sort {
+        _ if depth == 0 || rng.u8(..6) == 0 => return rng.pick(leaves).into(),
+        Bool => &[
+            "B && B",
+            "B || B",
+            "B && B || B",
+            "!B",
+            "B ? B : B",
+            "B == B",
+            "I < I",
+            "I <= I",
+            "I == I",
+            "I != I",
+            "I > D",
+            "D >= I",
+            "D < D",
+            "D == D",
+            "T == T",
+            "T < T",
+            "T.startsWith(T)",
+            "T.endsWith(T)",
+            "T.contains(T)",
+            "T.matches('^a.*[0-9]$')",
+            "T.matches('b|é')",
+            "I in L",
+            "I in [I, I]",
+            "args.s + T in roles",
+            "T in args.map",
+            "L == L",
+            "L.exists(x, X)",
+            "L.all(x, X)",
+            "roles.exists(r, r == args.s + T)",
+            "has(args.optional) && args.optional > I",
+            "args.optional > I || !has(args.optional)",
+            "args.nullable != null && args.nullable.startsWith(T)",
+        ],
+        Int => &[
+            "I + I",
+            "I - I",
+            "I * I",
+            "I / I",
+            "I % I",
+            "-I",
+            "L[I]",
+            "size(L)",
+            "size(roles)",
+            "B ? I : I",
+            "int(T)",
+            "args.map[T]",
+            "{'a': I, 'b': I}[T]",
+            "{1: I, 2: I}[I]",
+        ],
+        Double => &["D + D", "D - D", "D * D", "D / 4.0", "-D", "double(I)", "B ? D : D"],
+        Text => &["T + T", "string(I)", "B ? T : T"],
+        Ints => &["L + L", "[I, I]", "B ? L : L"],
+    };
+    let mut text = String::from("(");
+    for letter in rng.pick(forms).chars() {
+        match [('B', Bool), ('X', Bool), ('I', Int), ('D', Double), ('T', Text), ('L', Ints)]
+            .iter()
+            .find(|(hole, _)| *hole == letter)
+        {
+            Some(&(hole, sort)) => text += &format!("({})", expression(rng, sort, depth - 1, in_loop || hole == 'X')),
+            None => text.push(letter),
+        }
+    }
+    text + ")"
+}
+
+fn arguments(rng: &mut Rng) -> Json {
+    let mut number = || rng.pick(&[0_i64, 1, 2, -1, 7, 9007199254740991]);
+    let (n, m, optional, items) = (number(), number(), number(), [number(), number(), number()]);
+    let map: BTreeMap<_, _> = rng.some(&TEXTS).into_iter().map(|key| (key, 2)).collect();
+    let mut args = json!({
+        "n": n, "m": m, "d": rng.pick(&[0.0, 0.5, 2.0, -7.25]), "s": rng.pick(&TEXTS), "t": rng.pick(&TEXTS), "b": rng.bool(),
+        "list": rng.some(&items), "nullable": rng.pick(&[None, Some("ab"), Some("")]), "map": map,
+    });
+    if rng.bool() {
+        args["optional"] = optional.into();
+    }
+    args
+}
+
+/// By hand, since the crate reads JSON's `5` as a `uint`.
+fn to_cel(json: &Json) -> cel::Value {
+    match json {
+        Json::Null => cel::Value::Null,
+        Json::Bool(truth) => (*truth).into(),
+        Json::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap().into(), Into::into),
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Json::Object(entries) => {
+            entries.iter().map(|(key, value)| (key.clone(), to_cel(value))).collect::<HashMap<_, _>>().into()
+        }
+    }
+}
+
+fn rule(when: &str) -> Json {
+    json!({"roles": ROLES, "governance": {"case": {"match": "case", "when": when, "mode": "forbidden"}}})
+}
+
+#[test]
+fn conditions_agree_with_the_cel_crate() {
+    let mut seen = BTreeMap::new();
+    for seed in 0..1500 {
+        let mut rng = Rng::with_seed(seed);
+        let when = expression(&mut rng, Sort::Bool, 3, false);
+        let tables = compiled(json!({"input": input()}), rule(&when)).tables;
+        let oracle = cel::parser::PrattParser::new().parse(&when).unwrap();
+        for _ in 0..8 {
+            let (args, context) = (arguments(&mut rng), json!({"user": rng.pick(&TEXTS), "roles": rng.some(&ROLES)}));
+            let mut variables = cel::Context::default();
+            for (name, value) in [("args", &args), ("user", &context["user"]), ("roles", &context["roles"])] {
+                variables.add_variable_from_value(name, to_cel(value));
+            }
+            let expected = match variables.resolve(&oracle) {
+                Ok(cel::Value::Bool(true)) => "forbidden",
+                Ok(cel::Value::Bool(false)) => "read",
+                _ => "condition_error",
+            };
+            assert_eq!(verdict(&tables, &context, &args), expected, "seed {seed}: {when} with {args} and {context}");
+            *seen.entry(expected).or_insert(0) += 1;
+        }
+    }
+    assert!(seen.len() == 3 && seen.values().all(|&count| count > 500), "{seen:?}");
+}
+
+#[test]
+fn a_condition_that_is_spelt_out_reads_back_the_same() {
+    let respelt = |when: &str| {
+        let tables = compiled(json!({"input": input()}), rule(when)).tables;
+        spell::expr(&tables, tables.governed[0].when)
+    };
+    let when = r#"!(args.n + 1 > (args.m - 2) * 3 || "a" in roles) && (args.b ? args.s : "").endsWith("\"") && args.list.all(x, x != args.map["a b"])"#;
+    assert_eq!(respelt(when), when);
+}
+
+#[test]
+fn patterns_mean_what_re2_means() {
+    let cases = [
+        (r"^\d+$", "١٢", false),
+        (r"^\d+$", "12", true),
+        (r"^\w+$", "é", false),
+        (r"\bab\b", "éabé", true),
+        (r"^\s$", "\u{a0}", false),
+        (r"^.$", "😀", true),
+        (r"^.$", "\n", false),
+        (r"(?i)^éa$", "ÉA", true),
+        (r"^\p{L}{2,200}$", "日本語", true),
+        (r"^[^\d]+$", "a1", false),
+        (r"^[[:alpha:]]+$", "ab", true),
+        (r"^[]a]+$", "]a", true),
+        (r"^[a&&b]$", "&", true),
+        (r"a$", "a\n", false),
+        ("", "", true),
+    ];
+    for (pattern, text, found) in cases {
+        let tables = compiled(json!({}), rule(&format!("user.matches(r'{pattern}')"))).tables;
+        assert_eq!(verdict(&tables, &json!({"user": text}), &json!({})) == "forbidden", found, "{pattern} on {text:?}");
+    }
+}
+
+#[test]
+fn what_could_go_wrong_at_run_time_is_refused() {
+    let cases = [
+        ("args.optional > 1", "unguarded-field"),
+        ("has(args.optional) || args.optional > 1", "unguarded-field"),
+        ("size(args.nullable) > 1", "unguarded-field"),
+        ("has(args.nope)", "unknown-field"),
+        ("has(args.map.key)", "unknown-field"),
+        ("args.n + args.d > 1", "type-mismatch"),
+        ("args.n == '1'", "type-mismatch"),
+        ("args.n", "type-mismatch"),
+        ("'amdin' in roles", "impossible-literal"),
+        ("args.s.matches(args.t)", "unsupported-cel"),
+        ("args.list.exists_one(x, x > 1)", "unsupported-cel"),
+        ("args.n >", "syntax"),
+    ];
+    for (when, code) in cases {
+        let errors = compile_text(&registry(json!({"input": input()}), rule(when))).err().unwrap_or_default();
+        assert!(errors.lines().count() == 1 && errors.contains(code), "{when}: {errors}");
+    }
+}

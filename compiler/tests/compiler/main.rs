@@ -1,0 +1,7 @@
+//! The compiler and the engine together, on small texts and on seeded random ones.
+
+mod allocation;
+mod conditions;
+mod gates;
+mod schemas;
+mod support;
