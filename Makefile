@@ -4,7 +4,7 @@
 JS := PATH="$(CURDIR)/node_modules/.bin:$(CURDIR)/.toolchain/bin:$$PATH"
 JS_FILES := "{cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
 
-.PHONY: demo test lint test-rust test-worker format poolc toolchain
+.PHONY: bench demo test lint test-rust test-worker format poolc toolchain
 .NOTPARALLEL:
 
 demo: poolc node_modules/.package-lock.json
@@ -25,6 +25,13 @@ test-rust:
 
 test-worker: poolc node_modules/.package-lock.json
 	@$(JS) node --test --test-concurrency=2 --test-timeout=600000 "tests/**/*.test.js"
+
+PEERS := cargo run --locked --release --manifest-path benches/peers/Cargo.toml --
+
+bench:
+	cargo build --locked --release --package poolc
+	$(PEERS) decision
+	$(PEERS) check target/release/poolc registry.yaml
 
 format: node_modules/.package-lock.json
 	cargo fmt --all

@@ -1,0 +1,41 @@
+//! One CEL program for each capability, over variables that are already CEL values.
+
+use std::sync::Arc;
+
+use cel::{Context, Env, Value};
+use rustc_hash::FxHashMap;
+
+use crate::Fallible;
+use crate::timing::Side;
+use crate::workload::{Caller, Capability, Workload};
+
+pub fn callers(workload: &Workload) -> Vec<Context<'static, 'static>> {
+    let env = Arc::new(Env::stdlib());
+    let context = |caller: &Caller| {
+        let mut context = Context::with_env(Arc::clone(&env));
+        context.add_variable_from_value("tier", caller.tier as i64);
+        context.add_variable_from_value("scopes", caller.scopes.clone());
+        context.add_variable_from_value("connectors", caller.connectors.clone());
+        context
+    };
+    workload.callers.iter().map(context).collect()
+}
+
+pub fn decider<'a>(workload: &'a Workload, callers: &'a [Context<'static, 'static>]) -> Fallible<Side<'a>> {
+    let (env, mut programs) = (Env::stdlib(), FxHashMap::default());
+    for Capability { name, tier, scope, connectors: [one, other], limit } in &workload.capabilities {
+        let source = format!(
+            "tier >= {tier} && {scope:?} in scopes && ({one:?} in connectors || {other:?} in connectors) \
+             && amount <= {limit}"
+        );
+        programs.insert(&**name, env.compile(&source)?);
+    }
+    let requests = workload.requests.iter().map(|request| {
+        let mut context = callers[request.caller].new_inner_scope();
+        context.add_variable_from_value("amount", request.amount);
+        (&*request.tool, context)
+    });
+    Ok(Side::new("cel", requests.collect(), move |(tool, context)| {
+        matches!(programs[tool].execute(context).expect("the program evaluates"), Value::Bool(true))
+    }))
+}

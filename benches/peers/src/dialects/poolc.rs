@@ -1,0 +1,84 @@
+//! A registry with a tool, a capability and a rule for each of the workload's capabilities.
+
+use std::hint::black_box;
+
+use poolc_engine::tables::Outcome;
+use poolc_engine::{Call, Context, Origin, Tables, Value, resolve};
+
+use crate::Fallible;
+use crate::timing::Side;
+use crate::workload::{CONNECTORS, Caller, Capability, SCOPES, TIERS, Workload};
+
+pub fn registry(workload: &Workload) -> String {
+    let section = |entry: fn(&Capability) -> String| workload.capabilities.iter().map(entry).collect::<String>();
+    let (capabilities, tools, rules) = (section(capability), section(tool), section(rule));
+    format!(
+        "version: 1
+pool:
+  name: bench
+  url: https://mcp.bench.example/mcp
+  auth: {{issuer: https://auth.bench.example, jwks_url: https://auth.bench.example/jwks.json}}
+  context: {{route: spine context}}
+  plans: {{database: POOL_DB}}
+tiers: {TIERS:?}
+scopes: {SCOPES:?}
+connectors: {CONNECTORS:?}
+runtimes:
+  spine: {{adapter: spine_read, service: bench-spine}}
+  providers: {{adapter: mcp_invoke, service: bench-providers}}
+capabilities:
+{capabilities}tools:
+{tools}governance:
+{rules}"
+    )
+}
+
+fn capability(Capability { name, tier, scope, connectors: [one, other], .. }: &Capability) -> String {
+    let tier = TIERS[*tier];
+    format!(
+        "  money.{name}:
+    effect: write
+    mode: auto
+    tier: {tier}
+    scopes: [{scope}]
+    connectors: {one} or {other}
+    input: {{type: object, required: [amount], properties: {{amount: {{type: integer}}}}}}
+    route: providers {name}
+"
+    )
+}
+
+fn tool(Capability { name, .. }: &Capability) -> String {
+    format!("  {name}: {{description: Moves an amount., capability: money.{name}}}\n")
+}
+
+fn rule(Capability { name, limit, .. }: &Capability) -> String {
+    format!("  limit_{name}: {{match: money.{name}, when: args.amount > {limit}, mode: forbidden}}\n")
+}
+
+pub fn contexts<'t>(workload: &Workload, tables: &'t Tables) -> Fallible<Vec<Context<'t>>> {
+    let decode = |caller: &Caller| {
+        let value = Value::map([
+            ("tenant", "acme".into()),
+            ("workspace", "main".into()),
+            ("user", "u1".into()),
+            ("tier", TIERS[caller.tier].into()),
+            ("scopes", caller.scopes.iter().copied().collect()),
+            ("connectors", Value::map(caller.connectors.iter().map(|&name| (name, "connected".into())))),
+        ]);
+        let (context, problems) = Context::decode(tables, value, Origin::Written);
+        problems.first().map_or(Ok(context), |problem| Err(problem.to_string().into()))
+    };
+    workload.callers.iter().map(decode).collect()
+}
+
+pub fn decider<'a>(workload: &'a Workload, tables: &'a Tables, contexts: &'a [Context]) -> Side<'a> {
+    let calls = workload.requests.iter().map(|request| {
+        let args = Value::map([("amount", Value::Int(request.amount))]);
+        (&contexts[request.caller], Call::new(tables, &request.tool, None, args))
+    });
+    // `black_box` keeps the optimiser from dropping the parts of the decision that the answer does not read.
+    Side::new("poolc", calls.collect(), |(context, call)| {
+        black_box(&resolve(tables, context, call, &mut ())).outcome == Outcome::Auto
+    })
+}

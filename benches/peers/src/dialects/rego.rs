@@ -1,0 +1,80 @@
+//! Rego on regorus's virtual machine, in both of the usual forms. Machines are loaded once and reused.
+
+use regorus::languages::rego::compiler::Compiler;
+use regorus::rvm::vm::RegoVM;
+use regorus::{Engine, Value};
+use rustc_hash::FxHashMap;
+use serde_json::json;
+
+use crate::Fallible;
+use crate::timing::Side;
+use crate::workload::{Capability, Workload};
+
+const ENTRY: &str = "data.pool.allow";
+
+/// One program for each capability.
+pub fn decider_with_programs(workload: &Workload) -> Fallible<Side<'_>> {
+    let mut machines = FxHashMap::default();
+    for Capability { name, tier, scope, connectors: [one, other], limit } in &workload.capabilities {
+        let rules = format!(
+            "allow if {{ input.tier >= {tier}; {scope:?} in input.scopes; linked; input.amount <= {limit} }}
+             linked if {one:?} in input.connectors
+             linked if {other:?} in input.connectors"
+        );
+        machines.insert(&**name, machine(&rules)?);
+    }
+    Ok(Side::new("regorus (programs)", inputs(workload)?, move |(tool, input)| {
+        allows(machines.get_mut(tool).expect("every tool has a program"), input)
+    }))
+}
+
+/// One program, which finds the capability in a data document.
+pub fn decider_with_data(workload: &Workload) -> Fallible<Side<'_>> {
+    let mut machine = machine(
+        "allow if {
+            needs := data.capabilities[input.tool]
+            input.tier >= needs.tier
+            needs.scope in input.scopes
+            input.amount <= needs.limit
+            some connector in needs.connectors
+            connector in input.connectors
+        }",
+    )?;
+    let needs = |it: &Capability| {
+        (it.name.clone(), json!({"tier": it.tier, "scope": it.scope, "connectors": it.connectors, "limit": it.limit}))
+    };
+    let data = json!({"capabilities": serde_json::Map::from_iter(workload.capabilities.iter().map(needs))});
+    machine.set_data(Value::from_json_str(&data.to_string())?)?;
+    Ok(Side::new("regorus (data)", inputs(workload)?, move |(_, input)| allows(&mut machine, input)))
+}
+
+fn machine(rules: &str) -> Fallible<RegoVM> {
+    let mut engine = Engine::new();
+    engine.add_policy("pool.rego".into(), format!("package pool\ndefault allow := false\n{rules}"))?;
+    let policy = engine.compile_with_entrypoint(&ENTRY.into())?;
+    let mut machine = RegoVM::new();
+    machine.load_program(Compiler::compile_from_policy(&policy, &[ENTRY])?);
+    Ok(machine)
+}
+
+/// Values are reference-counted, so the requests of one caller share its lists.
+fn inputs(workload: &Workload) -> Fallible<Vec<(&str, Value)>> {
+    let mut callers = Vec::new();
+    for caller in &workload.callers {
+        let facts = json!({"tier": caller.tier, "scopes": caller.scopes, "connectors": caller.connectors});
+        callers.push(Value::from_json_str(&facts.to_string())?);
+    }
+    let (tool, amount, mut inputs) = (Value::from("tool"), Value::from("amount"), Vec::new());
+    for request in &workload.requests {
+        let mut input = callers[request.caller].clone();
+        input.as_object_mut()?.insert(tool.clone(), Value::from(&*request.tool));
+        input.as_object_mut()?.insert(amount.clone(), Value::from(request.amount));
+        inputs.push((&*request.tool, input));
+    }
+    Ok(inputs)
+}
+
+fn allows(machine: &mut RegoVM, input: &Value) -> bool {
+    machine.set_input(input.clone());
+    matches!(machine.execute().expect("the program evaluates"), Value::Bool(true))
+}

@@ -1,0 +1,32 @@
+//! Times poolc beside other policy engines. `docs/performance.md` has the method.
+
+mod dialects;
+mod rows;
+mod timing;
+mod workload;
+
+use std::process::ExitCode;
+
+use workload::Workload;
+
+const USAGE: &str = "usage: poolc-peers decision | check POOLC [REGISTRY] | registry CAPABILITIES";
+
+type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let result = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["decision"] => rows::decision::run(),
+        ["check", poolc] => rows::check::run(poolc, None),
+        ["check", poolc, registry] => rows::check::run(poolc, Some(registry)),
+        ["registry", count] => print_registry(count),
+        _ => Err(USAGE.into()),
+    };
+    result.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn print_registry(count: &str) -> Fallible {
+    let count = count.parse().ok().filter(|&count| count > 0).ok_or("CAPABILITIES is a whole number, 1 or more")?;
+    print!("{}", dialects::poolc::registry(&Workload::new(count)));
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! A whole `poolc check` process, against Cedar parsing and validating inside this one.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::{env, fs, process};
+
+use crate::Fallible;
+use crate::dialects::{cedar, poolc};
+use crate::timing::{Side, print_header, print_line, race};
+use crate::workload::Workload;
+
+const SMALL: usize = 60;
+const SIZES: [usize; 2] = [SMALL, 1_000];
+const ROUNDS: usize = 3;
+
+/// A given registry has no Cedar form, so it is set against the small generated one.
+pub fn run(program: &str, given: Option<&str>) -> Fallible {
+    println!("Checking a registry, in milliseconds\n");
+    print_header(&["registry", "poolc check", "Cedar", "Cedar / poolc"]);
+    for size in SIZES {
+        let workload = Workload::new(size);
+        let file = env::temp_dir().join(format!("poolc-peers-{}.yaml", process::id()));
+        fs::write(&file, poolc::registry(&workload))?;
+        let compared = compare(format!("{size} capabilities"), program, &file, &workload);
+        fs::remove_file(file)?;
+        compared?;
+    }
+    given.map_or(Ok(()), |file| compare(format!("`{file}`"), program, Path::new(file), &Workload::new(SMALL)))
+}
+
+fn compare(label: String, program: &str, registry: &Path, workload: &Workload) -> Fallible {
+    let mut check = Command::new(program);
+    check.arg("check").arg("-f").arg(registry).stdout(Stdio::null());
+    if !check.status().map_err(|error| format!("{program}: {error}"))?.success() {
+        return Err(format!("{} does not pass `poolc check`", registry.display()).into());
+    }
+    let poolc = Side::new("poolc", vec![()], |()| check.status().is_ok_and(|status| status.success()));
+    let times = race(&mut [poolc, cedar::validator(workload)], &[true], ROUNDS);
+    let figures = [times[0] * 1e3, times[1] * 1e3, times[1] / times[0]].map(|figure| format!("{figure:.1}"));
+    print_line([label].into_iter().chain(figures));
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! One decision, with its inputs already decoded.
+
+use crate::Fallible;
+use crate::dialects::{cedar, cel, floor, poolc, rego};
+use crate::timing::{print_header, print_line, race};
+use crate::workload::Workload;
+
+const SIZES: [usize; 3] = [60, 1_000, 10_000];
+const ROUNDS: usize = 10;
+
+pub fn run() -> Fallible {
+    println!("A decision, in nanoseconds\n");
+    for size in SIZES {
+        let workload = Workload::new(size);
+        let tables = poolc_compiler::compile_text(&poolc::registry(&workload))?.tables;
+        let (contexts, cel_callers) = (poolc::contexts(&workload, &tables)?, cel::callers(&workload));
+        let mut sides = [
+            floor::decider(&workload),
+            poolc::decider(&workload, &tables, &contexts),
+            cel::decider(&workload, &cel_callers)?,
+            rego::decider_with_programs(&workload)?,
+            rego::decider_with_data(&workload)?,
+            cedar::decider(&workload)?,
+        ];
+        if size == SIZES[0] {
+            let names = Vec::from_iter(sides.iter().map(|side| side.name));
+            print_header(&[&["capabilities", "allowed"], &names[..], &["best peer / poolc", "poolc / floor"]].concat());
+        }
+
+        let expected = workload.answers();
+        let allowed = 100 * expected.iter().filter(|&&allowed| allowed).count() / expected.len();
+        let times = race(&mut sides, &expected, ROUNDS);
+        let (floor, poolc, best_peer) = (times[0], times[1], times[2..].iter().copied().fold(f64::MAX, f64::min));
+        let nanoseconds = times.iter().map(|time| format!("{:.1}", time * 1e9));
+        let ratios = [best_peer / poolc, poolc / floor].map(|ratio| format!("{ratio:.1}"));
+        print_line([size.to_string(), format!("{allowed}%")].into_iter().chain(nanoseconds).chain(ratios));
+    }
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! One module for each table in `docs/performance.md`.
+
+pub mod check;
+pub mod decision;

@@ -1,0 +1,118 @@
+//! The rules and the requests that every side gets. The same size always gives the same workload.
+
+use std::collections::HashMap;
+
+pub const TIERS: [&str; 4] = ["free", "starter", "pro", "enterprise"];
+pub const SCOPES: [&str; 8] = [
+    "crm:read",
+    "crm:write",
+    "billing:read",
+    "billing:write",
+    "support:read",
+    "support:write",
+    "docs:read",
+    "docs:write",
+];
+pub const CONNECTORS: [&str; 8] = ["hubspot", "salesforce", "stripe", "zendesk", "slack", "notion", "jira", "github"];
+
+const CALLERS: usize = 64;
+const REQUESTS: usize = 10_000;
+
+/// Allows a caller who has the tier, the scope and either connector, for an amount up to the limit.
+pub struct Capability {
+    pub name: String,
+    pub tier: usize,
+    pub scope: &'static str,
+    pub connectors: [&'static str; 2],
+    pub limit: i64,
+}
+
+pub struct Caller {
+    pub tier: usize,
+    pub scopes: Vec<&'static str>,
+    pub connectors: Vec<&'static str>,
+}
+
+pub struct Request {
+    pub tool: String,
+    pub caller: usize,
+    pub amount: i64,
+}
+
+pub struct Workload {
+    pub capabilities: Vec<Capability>,
+    pub callers: Vec<Caller>,
+    /// Shuffled, and spread evenly over the capabilities.
+    pub requests: Vec<Request>,
+}
+
+impl Workload {
+    pub fn new(size: usize) -> Self {
+        let mut random = Random(1);
+        let capabilities: Vec<_> = (0..size).map(|at| random.capability(at)).collect();
+        let callers = (0..CALLERS).map(|_| random.caller()).collect();
+        let mut order: Vec<_> = capabilities.iter().cycle().take(REQUESTS.max(size)).collect();
+        for at in 1..order.len() {
+            order.swap(at, random.below(at + 1));
+        }
+        let requests = order.into_iter().map(|capability| random.request(capability)).collect();
+        Self { capabilities, callers, requests }
+    }
+
+    /// Whether each request is allowed, by the plainest reading of the rules.
+    pub fn answers(&self) -> Vec<bool> {
+        let capabilities: HashMap<_, _> = self.capabilities.iter().map(|each| (&each.name, each)).collect();
+        let allows = |request: &Request| {
+            let (capability, caller) = (capabilities[&request.tool], &self.callers[request.caller]);
+            caller.tier >= capability.tier
+                && caller.scopes.contains(&capability.scope)
+                && capability.connectors.iter().any(|connector| caller.connectors.contains(connector))
+                && request.amount <= capability.limit
+        };
+        self.requests.iter().map(allows).collect()
+    }
+}
+
+/// A linear congruential generator, so that no library's release changes the workload.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % bound
+    }
+
+    fn pick<T: Copy>(&mut self, from: &[T]) -> T {
+        from[self.below(from.len())]
+    }
+
+    fn some(&mut self, names: &[&'static str], percent: usize) -> Vec<&'static str> {
+        names.iter().copied().filter(|_| self.below(100) < percent).collect()
+    }
+
+    fn capability(&mut self, at: usize) -> Capability {
+        let first = self.below(CONNECTORS.len());
+        let second = (first + 1 + self.below(CONNECTORS.len() - 1)) % CONNECTORS.len();
+        Capability {
+            name: format!("{}_{at}", self.pick(&["refund", "update_deal", "issue_credit", "pay_invoice"])),
+            tier: self.pick(&[0, 0, 0, 1, 1, 1, 2, 3]),
+            scope: self.pick(&SCOPES),
+            connectors: [CONNECTORS[first], CONNECTORS[second]],
+            limit: 1_000 + self.below(99_000) as i64,
+        }
+    }
+
+    fn caller(&mut self) -> Caller {
+        Caller {
+            tier: self.pick(&[0, 1, 2, 2, 2, 3, 3, 3]),
+            scopes: self.some(&SCOPES, 92),
+            connectors: self.some(&CONNECTORS, 75),
+        }
+    }
+
+    /// One amount in eleven is over the limit.
+    fn request(&mut self, capability: &Capability) -> Request {
+        let amount = 1 + self.below(capability.limit as usize * 11 / 10) as i64;
+        Request { tool: capability.name.clone(), caller: self.below(CALLERS), amount }
+    }
+}
