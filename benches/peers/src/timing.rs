@@ -27,15 +27,15 @@ const BATCH: usize = 100;
 
 /// Seconds for each item, by side. Panics if a side ever answers other than `expected`.
 ///
-/// The sides take turns. A turn is two passes, since the first finds the caches full of another side's data.
+/// The sides take turns. A turn is several passes, since the first ones find the caches full of another side's data.
 /// Each batch counts with its best time.
-pub fn race(sides: &mut [Side], expected: &[bool], rounds: usize) -> Vec<f64> {
+pub fn race(sides: &mut [Side], expected: &[bool], rounds: usize, passes: usize) -> Vec<f64> {
     let count = expected.len();
     let mut best = vec![vec![Duration::MAX; count.div_ceil(BATCH)]; sides.len()];
     let mut answers = Vec::with_capacity(count);
     for _ in 0..rounds {
         for (side, best) in sides.iter_mut().zip(&mut best) {
-            for _ in 0..2 {
+            for _ in 0..passes {
                 answers.clear();
                 for (first, best) in (0..count).step_by(BATCH).zip(&mut *best) {
                     let start = Instant::now();

@@ -12,6 +12,7 @@ use crate::workload::Workload;
 const SMALL: usize = 60;
 const SIZES: [usize; 2] = [SMALL, 1_000];
 const ROUNDS: usize = 3;
+const PASSES: usize = 2;
 
 /// A given registry has no Cedar form, so it is set against the small generated one.
 pub fn run(program: &str, given: Option<&str>) -> Fallible {
@@ -35,7 +36,7 @@ fn compare(label: String, program: &str, registry: &Path, workload: &Workload) -
         return Err(format!("{} does not pass `poolc check`", registry.display()).into());
     }
     let poolc = Side::new("poolc", vec![()], |()| check.status().is_ok_and(|status| status.success()));
-    let times = race(&mut [poolc, cedar::validator(workload)], &[true], ROUNDS);
+    let times = race(&mut [poolc, cedar::validator(workload)], &[true], ROUNDS, PASSES);
     let figures = [times[0] * 1e3, times[1] * 1e3, times[1] / times[0]].map(|figure| format!("{figure:.1}"));
     print_line([label].into_iter().chain(figures));
     Ok(())

@@ -6,7 +6,9 @@ use crate::timing::{print_header, print_line, race};
 use crate::workload::Workload;
 
 const SIZES: [usize; 3] = [60, 1_000, 10_000];
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 3;
+/// At 10,000 capabilities, two passes leave the last-level cache far from warm.
+const PASSES: usize = 20;
 
 pub fn run() -> Fallible {
     println!("A decision, in nanoseconds\n");
@@ -29,7 +31,7 @@ pub fn run() -> Fallible {
 
         let expected = workload.answers();
         let allowed = 100 * expected.iter().filter(|&&allowed| allowed).count() / expected.len();
-        let times = race(&mut sides, &expected, ROUNDS);
+        let times = race(&mut sides, &expected, ROUNDS, PASSES);
         let (floor, poolc, best_peer) = (times[0], times[1], times[2..].iter().copied().fold(f64::MAX, f64::min));
         let nanoseconds = times.iter().map(|time| format!("{:.1}", time * 1e9));
         let ratios = [best_peer / poolc, poolc / floor].map(|ratio| format!("{ratio:.1}"));
