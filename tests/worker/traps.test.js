@@ -100,3 +100,36 @@ test("large bodies are admitted only within the budget", async (t) => {
   await Promise.all(calls);
   assert.equal((await echo("next", pad)).result.structuredContent.id, "next");
 });
+
+test("a request never waits on another's fetch, which dies with that request", async (t) => {
+  let fetches = 0;
+  const never = new Promise(() => {});
+  const jwks = async () => (++fetches === 1 ? never : Response.json({ keys: [pool.issuer.jwk] }));
+  const pool = await startPool(registry, { jwks });
+  t.after(() => pool.stop());
+  const token = pool.token("someone");
+  const { body, ...options } = rpcRequest(token, "tools/list");
+  const first = request(pool.url, options).end(body);
+  await until(() => fetches === 1);
+  const followers = ids.map((id) => pool.call(token, "echo", { id }));
+  first.socket.resetAndDestroy();
+  await once(first, "error");
+  const paths = (await Promise.all(followers)).map(({ result }) => result.structuredContent.path);
+  assert.deepEqual(
+    paths,
+    ids.map((id) => `/echo/${id}`),
+  );
+});
+
+test("an instance that a request has swollen is retired, and its other requests finish", async (t) => {
+  const { pool, seen, release, echo } = await start(t);
+  const bystander = echo("bystander");
+  await until(() => seen.length === 1);
+  // Two megabytes of text, and far more once parsed.
+  const nested = Array.from({ length: 490_000 }, () => [0]);
+  assert.equal((await echo("large", nested)).result.isError, true);
+  await until(() => pool.logs.join().includes("swollen"));
+  release();
+  assert.equal((await bystander).result.structuredContent.id, "bystander");
+  assert.equal((await echo("next")).result.structuredContent.id, "next");
+});

@@ -147,7 +147,7 @@ fn rule(when: &str) -> Json {
 
 #[test]
 fn conditions_agree_with_the_cel_crate() {
-    let mut seen = BTreeMap::new();
+    let (mut seen, mut variables) = (BTreeMap::new(), cel::Context::default());
     for seed in 0..1500 {
         let mut rng = Rng::with_seed(seed);
         let when = expression(&mut rng, Sort::Bool, 3, false);
@@ -155,7 +155,6 @@ fn conditions_agree_with_the_cel_crate() {
         let oracle = cel::parser::PrattParser::new().parse(&when).unwrap();
         for _ in 0..8 {
             let (args, context) = (arguments(&mut rng), json!({"user": rng.pick(&TEXTS), "roles": rng.some(&ROLES)}));
-            let mut variables = cel::Context::default();
             for (name, value) in [("args", &args), ("user", &context["user"]), ("roles", &context["roles"])] {
                 variables.add_variable_from_value(name, to_cel(value));
             }
