@@ -19,6 +19,11 @@ pub struct Provenance {
 }
 
 impl Provenance {
+    /// The entry that is being compiled.
+    pub(crate) fn current(&self) -> Option<&(&'static str, Text)> {
+        self.entries.last()
+    }
+
     pub fn entry(&self, column: &str, row: usize) -> Option<&(&'static str, Text)> {
         let changes = self.changes.get(column)?;
         self.entries.get(changes[..changes.partition_point(|&(first, _)| first <= row)].last()?.1)

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cel;
+pub mod coverage;
 pub mod deployment;
 pub mod emit;
 pub mod explain;
@@ -19,6 +20,7 @@ use std::path::Path;
 pub use builder::Provenance;
 use deployment::Deployment;
 pub use lower::contexts::{NamedContext, context_problem, context_value};
+pub use lower::invariants::{Claim, Invariant};
 pub use lower::tests::TestCase;
 use poolc_engine::Tables;
 use poolc_spec::model::Registry;
@@ -46,6 +48,7 @@ pub struct Compiled {
     pub deployment: Deployment,
     pub contexts: Vec<NamedContext>,
     pub tests: Vec<TestCase>,
+    pub invariants: Vec<Invariant>,
     /// As written. Its runtimes, capabilities, tools and rules are at the same positions as their rows.
     pub registry: Registry,
     pub provenance: Provenance,

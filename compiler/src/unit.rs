@@ -3,7 +3,7 @@
 use poolc_engine::tables::{Id, Pattern};
 use poolc_spec::dsl::Piece;
 use poolc_spec::model::{Names, Registry};
-use poolc_spec::{Code, Diagnostic, Field, Loader, Sources, Span};
+use poolc_spec::{Code, Diagnostic, Field, Loader, Sources, Span, Text};
 use rustc_hash::FxHashMap;
 
 use crate::builder::Builder;
@@ -22,6 +22,8 @@ pub struct Unit<'a, 'f> {
     pub bindings: FxHashMap<String, (usize, Span)>,
     pub patterns: FxHashMap<(Dialect, String), Id<Pattern>>,
     pub inlined: Inlined,
+    /// What clients will read, with the kind and name of the entry that it is in.
+    pub public_texts: Vec<(Text, (&'static str, Text))>,
 }
 
 /// Something that a diagnostic can underline.
@@ -44,8 +46,8 @@ impl Place for Piece<'_> {
 impl<'a, 'f> Unit<'a, 'f> {
     pub fn new(loader: &'a mut Loader<'f>, registry: &'a Registry) -> Self {
         let names = Declarations::new(registry, &mut loader.diagnostics);
-        let (out, deployment, bindings, patterns, inlined) = Default::default();
-        Self { loader, registry, names, out, deployment, bindings, patterns, inlined }
+        let (out, deployment, bindings, patterns, inlined, public_texts) = Default::default();
+        Self { loader, registry, names, out, deployment, bindings, patterns, inlined, public_texts }
     }
 
     pub fn sources(&self) -> &Sources {

@@ -89,6 +89,10 @@ impl Diagnostics {
         self.errors
     }
 
+    pub fn found(&self) -> &[Diagnostic] {
+        &self.found
+    }
+
     pub fn is_full(&self) -> bool {
         self.found.len() >= MOST
     }
@@ -109,6 +113,15 @@ pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) ->
         .filter(|candidate| name.len() < 200 && candidate.len().abs_diff(name.len()) <= tolerance);
     let scored = near.map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate));
     scored.filter(|&(distance, _)| distance <= tolerance && distance < name.len()).min().map(|(_, candidate)| candidate)
+}
+
+/// The same, for a place where any name is allowed: only a slip that could hardly be meant counts.
+pub fn slip_for<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    let is_one_slip = |meant: &&str| strsim::osa_distance(&name.to_lowercase(), &meant.to_lowercase()) <= 1;
+    closest(name, candidates)
+        .filter(|meant| letters(meant).len() >= 4 && letters(meant) != letters(name))
+        .filter(is_one_slip)
 }
 
 /// "`a`, `b` or `c`", cut short where there are many.

@@ -15,7 +15,7 @@ mod units;
 mod yaml;
 
 pub use codes::{Code, Severity};
-pub use diagnostic::{Diagnostic, Diagnostics, Label, closest, listing, suggest};
+pub use diagnostic::{Diagnostic, Diagnostics, Label, closest, listing, slip_for, suggest};
 pub use load::{Files, Loader, OneFile, normalize};
 pub use node::{Node, Shape, Text};
 pub use read::{Choice, Entry, Field, FromYaml, List, Named, Spanned};

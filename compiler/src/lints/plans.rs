@@ -9,7 +9,7 @@ impl Unit<'_, '_> {
     pub(super) fn check_plans(&mut self) {
         let Some(pool) = self.registry.pool.get() else { return };
         let tables = &self.out.tables;
-        let exposed = || tables.all::<Tool>().flat_map(|tool| tables.targets(tool)).map(|(_, capability)| capability);
+        let exposed = || tables.exposed().into_iter();
         let name = |capability: Id<Capability>| &self.registry.capabilities.items()[capability.index()].name;
         let (planned, waiting) =
             (exposed().find(|&it| tables.can_plan(it)).map(name), exposed().find(|&it| tables.can_wait(it)).map(name));

@@ -107,6 +107,7 @@ pub fn find_secret(text: &str) -> Option<Range<usize>> {
 impl Unit<'_, '_> {
     /// Checks text that clients will see.
     pub fn public_text(&mut self, text: &Text) {
+        self.public_texts.extend(self.out.provenance.current().map(|entry| (text.clone(), entry.clone())));
         if let Some(bytes) = find_secret(text) {
             let help =
                 "remove it, and revoke it if it is real; for an example, write a placeholder such as `sk_live_…`";

@@ -2,7 +2,7 @@
 
 use poolc_engine::tables::*;
 use poolc_engine::{Context, Origin, Problem, ProblemKind, Value};
-use poolc_spec::{Code, Diagnostic, Entry, Node, Span, closest, suggest};
+use poolc_spec::{Code, Diagnostic, Entry, Node, Span, closest, slip_for, suggest};
 
 use crate::cel::{Base, Type};
 use crate::names::Section;
@@ -116,6 +116,15 @@ impl Unit<'_, '_> {
             && tiers.id(tier).is_none()
         {
             self.lookup(Catalog::Tiers, tier);
+        }
+        let state = node.get("installation").and_then(|it| it.get("state")?.scalar());
+        if let Some(state) = state.filter(|state| slip_for(state, ["active"]).is_some()) {
+            self.error(
+                Code::InvalidValue,
+                state.span,
+                format!("an installation that is `{state}` is not active"),
+                "did you mean `active`?",
+            );
         }
         for attribute in self.out.settings.attributes.ids() {
             let (tables, attribute) = (&self.out.tables, self.out[attribute]);

@@ -2,7 +2,7 @@
 
 use poolc_engine::tables::*;
 use poolc_spec::dsl::{self, Formula, Piece};
-use poolc_spec::{Code, model, suggest};
+use poolc_spec::{Code, model, slip_for, suggest};
 
 use super::Lowered;
 use crate::cel::{Base, Type};
@@ -49,6 +49,20 @@ impl Unit<'_, '_> {
         }
     }
 
+    /// An `enum` may offer more than is declared, which the gate then denies. A slip for a declared name is not that.
+    fn check_choices(&mut self, catalog: Catalog, choices: &[String], place: Piece) {
+        for choice in choices {
+            if self.names.touch(catalog, choice).is_none()
+                && let Some(meant) = slip_for(choice, self.names.of(catalog).texts())
+                && !choices.iter().any(|other| other == meant)
+            {
+                let message =
+                    format!("the `enum` of `{place}` has `{choice}`, and no such {} is declared", catalog.noun());
+                self.error(Code::UndeclaredName, place, message, format!("did you mean `{meant}`?"));
+            }
+        }
+    }
+
     /// A declared name, or `args.NAME`.
     fn named(&mut self, catalog: Catalog, text: Piece, lowered: &Lowered) -> Option<Id<Need>> {
         let Some(name) = text.text.strip_prefix("args.") else {
@@ -67,11 +81,11 @@ impl Unit<'_, '_> {
             );
             return None;
         };
-        match member.view.choices(&self.out, Kind::Text) {
-            Some(choices) => choices
-                .iter()
-                .filter_map(|choice| choice.as_str())
-                .for_each(|choice| _ = self.names.touch(catalog, choice)),
+        let choices = member.view.choices(&self.out, Kind::Text);
+        match choices
+            .map(|choices| choices.iter().filter_map(|choice| choice.as_str().map(str::to_owned)).collect::<Vec<_>>())
+        {
+            Some(choices) => self.check_choices(catalog, &choices, place),
             None => self.names.touch_all(catalog),
         }
         let (ty, noun) = (Type::of(member.view, &self.out), catalog.noun());

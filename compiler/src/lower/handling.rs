@@ -2,7 +2,7 @@
 
 use poolc_engine::tables::*;
 use poolc_spec::dsl::Piece;
-use poolc_spec::{Code, Text, closest, model, suggest};
+use poolc_spec::{Code, Text, model, slip_for, suggest};
 
 use super::Lowered;
 use crate::deployment::Target;
@@ -69,7 +69,7 @@ impl Unit<'_, '_> {
             }
             let ((member, declared), known) = (view.entry(&self.out, step), view.member_names(&self.out));
             let is_impossible = member.view.is_impossible(&self.out) || !view.kinds(&self.out).has(Kind::Object);
-            if step != "*" && (is_impossible || !declared && closest(step, known.iter().copied()).is_some()) {
+            if step != "*" && (is_impossible || !declared && slip_for(step, known.iter().copied()).is_some()) {
                 let help = suggest(step, known, "declare it in the schema");
                 return self.error(
                     Code::UnknownArgument,

@@ -11,6 +11,7 @@ pub mod contexts;
 mod gates;
 mod governance;
 mod handling;
+pub mod invariants;
 mod routes;
 mod runtimes;
 pub mod selectors;
@@ -53,17 +54,26 @@ pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io
     unit.tool_listings(&capabilities);
     unit.check_environments();
     unit.index_names();
+    let usage = unit.names.usage();
     let contexts = unit.contexts();
     let tests = unit.tests(&contexts);
+    // A name that only a context or a test mentions is still unused.
+    unit.names.restore_usage(usage);
     unit.lint(&capabilities);
     unit.out.seal();
 
+    // Invariants add nodes that the Worker must not get.
+    let sealed = unit.out.tables.clone();
+    let invariants = unit.invariants(&capabilities, &selectors);
+    unit.check_unused();
+
     let (sound, Unit { out, deployment, .. }) = (unit.errors() == 0, unit);
     Ok(sound.then_some(Compiled {
-        tables: out.tables,
+        tables: sealed,
         deployment,
         contexts,
         tests,
+        invariants,
         registry,
         provenance: out.provenance,
     }))

@@ -34,11 +34,7 @@ pub fn expects(test: &model::Test, reason: Reason) -> bool {
 
 impl Unit<'_, '_> {
     pub(super) fn tests(&mut self, contexts: &[NamedContext]) -> Vec<TestCase> {
-        // A name that only a test mentions is still unused.
-        let used = self.names.usage();
-        let cases = self.registry.tests.items().iter().filter_map(|test| self.test(test, contexts)).collect();
-        self.names.restore_usage(used);
-        cases
+        self.registry.tests.items().iter().filter_map(|test| self.test(test, contexts)).collect()
     }
 
     fn test(&mut self, test: &model::Test, contexts: &[NamedContext]) -> Option<TestCase> {

@@ -111,6 +111,14 @@ impl Tables {
         }
     }
 
+    /// The capabilities that some tool exposes, in order.
+    pub fn exposed(&self) -> Vec<Id<Capability>> {
+        let mut all: Vec<_> = self.all::<Tool>().flat_map(|tool| self.targets(tool)).map(|(_, id)| id).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    }
+
     /// What a tool exposes: each action's name, if it has actions, and the capability behind it.
     pub fn targets(&self, tool: Id<Tool>) -> impl Iterator<Item = (Option<&str>, Id<Capability>)> {
         let Tool { capability, actions, .. } = self[tool];
