@@ -9,7 +9,7 @@ use crate::disk::Disk;
 use crate::failure::Failure;
 use crate::project::compile;
 use crate::render::style::Palette;
-use crate::render::{count, json, terminal};
+use crate::render::{ci, count, json, terminal};
 
 /// Report every mistake in the registry
 #[derive(clap::Args)]
@@ -26,6 +26,9 @@ enum Format {
     #[default]
     Terminal,
     Json,
+    /// Annotations for GitHub Actions
+    Github,
+    Sarif,
 }
 
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
@@ -35,6 +38,8 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     let mut out = BufWriter::new(io::stdout().lock());
     match args.format {
         Format::Json => writeln!(out, "{}", json::diagnostics(sources, diagnostics))?,
+        Format::Github => write!(out, "{}", ci::github(sources, diagnostics))?,
+        Format::Sarif => write!(out, "{}", ci::sarif(sources, diagnostics))?,
         Format::Terminal => {
             terminal::write(&mut out, Palette::of(&io::stdout()), sources, diagnostics)?;
             if let Some(tables) = compilation.compiled.as_ref().filter(|_| !fails).map(|compiled| &compiled.tables) {

@@ -7,6 +7,7 @@ mod explain;
 mod failure;
 mod project;
 mod render;
+mod test;
 mod worker;
 
 use std::path::PathBuf;
@@ -44,6 +45,7 @@ pub struct Global {
 enum Command {
     Check(check::Args),
     Explain(Box<explain::Args>),
+    Test(test::Args),
     Eval(eval::Args),
     Build(worker::BuildArgs),
     Dev(worker::DevArgs),
@@ -54,6 +56,7 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
     match command {
         Command::Check(args) => check::run(&global, args),
         Command::Explain(args) => explain::run(&global, *args),
+        Command::Test(args) => test::run(&global, args),
         Command::Eval(args) => eval::run(&global, args),
         Command::Build(args) => worker::build(&global, args),
         Command::Dev(args) => worker::dev(&global, args),

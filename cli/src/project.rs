@@ -21,8 +21,6 @@ pub struct Project {
     pub sources: Sources,
     /// The registry's folder.
     pub root: PathBuf,
-    /// Every file that was read.
-    pub files: Vec<PathBuf>,
 }
 
 impl Global {
@@ -63,7 +61,7 @@ impl Project {
             return Err(Failure::Findings);
         };
         let root = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).to_owned();
-        Ok(Self { compiled, root, files: sources.all().iter().map(|source| source.path.clone()).collect(), sources })
+        Ok(Self { compiled, root, sources })
     }
 
     pub fn named_context(&self, name: &str) -> Result<&Value<'static>, String> {

@@ -72,3 +72,19 @@ fn the_example_decision_is_that_of_a_long_renewal() {
     let shown: Value = serde_json::from_str(blocks("json")[0]).unwrap();
     assert_eq!(decide(&registry, &call), shown);
 }
+
+#[test]
+fn the_commands_page_runs() {
+    let page = crate::support::read("docs/commands.md");
+    let blocks = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
+    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_poolc"));
+    for line in blocks.flat_map(str::lines) {
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-c", line])
+            .current_dir(crate::support::project_file("examples"))
+            .env("PATH", format!("{}:{}", binary.parent().unwrap().display(), env!("PATH")));
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{line}: {output:?}");
+    }
+}

@@ -2,4 +2,7 @@
 
 mod docs;
 mod eval;
+mod explain;
+mod files;
+mod policy_tests;
 mod support;

@@ -73,3 +73,10 @@ impl Output {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
+
+/// Compares with `snapshots/NAME.snap`. `INSTA_UPDATE=always` rewrites it.
+pub fn snapshot(name: &str, text: &str) {
+    insta::with_settings!({snapshot_path => project_file("snapshots"), prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!(name, text);
+    });
+}

@@ -5,12 +5,14 @@ mod caller;
 use std::io::{self, Write};
 
 use poolc_compiler::{View, explain};
-use poolc_engine::{Call, Value};
+use poolc_engine::{Call, Value, Word};
+use poolc_spec::{Code, closest};
 
 use crate::Global;
+use crate::disk::Disk;
 use crate::eval::written_context;
 use crate::failure::Failure;
-use crate::project::Project;
+use crate::project::{Project, compile};
 use crate::render::style::Palette;
 use crate::render::tree::{Tree, step_json, trace_json};
 use crate::render::{Format, json};
@@ -18,11 +20,13 @@ use crate::render::{Format, json};
 /// Show how a tool resolves, or trace one call through every gate
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
+  poolc explain unguarded-field
   poolc explain prepare_action
   poolc explain prepare_action --action refund --context pro-member --args '{"charge": "ch_1", "cents": 90000}'
   poolc explain prepare_action --action refund --context pro-member --tier free --connector stripe=syncing"#)]
 pub struct Args {
-    /// The public tool
+    /// The public tool, or the code of a diagnostic
+    #[arg(value_name = "TOOL|CODE")]
     tool: String,
     /// One of the tool's actions
     #[arg(long)]
@@ -43,6 +47,9 @@ fn inline_json(flag: &str, text: &str) -> Result<Value<'static>, Failure> {
 }
 
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
+    if let Some(code) = Code::from_name(&args.tool).filter(|_| !is_a_tool(global, &args.tool)) {
+        return Ok(writeln!(io::stdout(), "{}", documentation(code, args.format))?);
+    }
     let project = Project::load(global)?;
     let tree = Tree { sources: &project.sources, palette: Palette::of(&io::stdout()) };
     let text = if args.caller.is_given() || args.args.is_some() {
@@ -53,11 +60,30 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }
 
+/// A tool's name wins over a code's. A registry that is missing or broken must not stand in the way of a code.
+fn is_a_tool(global: &Global, name: &str) -> bool {
+    let compilation = global.registry_path().and_then(|path| compile(&Disk, &path, global.options()));
+    compilation.ok().and_then(|it| it.compiled).is_some_and(|compiled| compiled.tables.tool(name).is_some())
+}
+
+fn documentation(code: Code, format: Format) -> String {
+    let fields = [("code", code.name()), ("severity", code.severity().name()), ("documentation", code.documentation())];
+    match format {
+        Format::Terminal => format!("{}[{code}]\n\n{}", code.severity(), code.documentation()),
+        Format::Json => Value::map(fields.map(|(key, text)| (key, text.into()))).to_json(),
+    }
+}
+
 fn outline(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failure> {
     let (tables, action) = (&project.compiled.tables, args.action.as_deref());
     let tool =
         tables.tool(&args.tool).filter(|&tool| action.is_none_or(|action| tables.action(tool, action).is_some()));
-    let tool = tool.ok_or_else(|| Failure::usage(explain::unknown_target(tables, &args.tool, action)))?;
+    let tool = tool.ok_or_else(|| match closest(&args.tool, Code::ALL.iter().map(|code| code.name())) {
+        Some(code) if tables.tool(&args.tool).is_none() => {
+            Failure::usage(format!("there is no tool or code `{}`; did you mean `{code}`?", args.tool))
+        }
+        _ => Failure::usage(explain::unknown_target(tables, &args.tool, action)),
+    })?;
     let root = explain::outline(&project.compiled, tool, action);
     Ok(match args.format {
         Format::Terminal => format!("{}\n{}", tree.line(&root), tree.steps(&root.steps, "")),

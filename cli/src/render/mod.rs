@@ -1,5 +1,6 @@
 //! Findings and decisions, as people and programs read them.
 
+pub mod ci;
 pub mod json;
 pub mod style;
 pub mod terminal;
@@ -38,6 +39,20 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// The same, with line breaks as escapes too, so that it cannot pass for another line of output.
 pub fn one_line(text: &str) -> String {
     printable(text).replace('\n', "\\n")
+}
+
+/// The same, as text or an attribute's value in XML or HTML.
+pub fn markup(text: &str) -> String {
+    let escapes = [
+        ('&', "&amp;"),
+        ('<', "&lt;"),
+        ('>', "&gt;"),
+        ('"', "&quot;"),
+        ('\'', "&#39;"),
+        ('\u{fffe}', "?"),
+        ('\u{ffff}', "?"),
+    ];
+    escapes.into_iter().fold(printable(text).into_owned(), |text, (special, escape)| text.replace(special, escape))
 }
 
 /// "1 error", "2 errors".
