@@ -26,7 +26,7 @@ test-rust:
 test-worker: poolc node_modules/.package-lock.json
 	@$(JS) node --test --test-concurrency=2 --test-timeout=600000 "tests/**/*.test.js"
 
-PEERS := cargo run --locked --release --manifest-path benches/peers/Cargo.toml --
+PEERS := cargo run --release --manifest-path benches/peers/Cargo.toml --
 
 bench:
 	cargo build --locked --release --package poolc

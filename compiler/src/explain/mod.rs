@@ -144,9 +144,9 @@ pub fn unknown_target(tables: &Tables, tool: &str, action: Option<&str>) -> Stri
 
 /// The decision, with every gate: also those after the one that denied the call.
 pub fn trace<'a>(compiled: &'a Compiled, context: &'a Context<'a>, call: &'a Call<'a>) -> Trace {
-    let (tables, mut record) = (&compiled.tables, Record::recorder(&compiled.tables, call));
+    let (tables, mut record) =
+        (&compiled.tables, Record { violation: call.complaint(&compiled.tables), ..Record::default() });
     let decision = resolve(tables, context, call, &mut record);
-    let record = record.finish();
     let open = Call::open(call.tool(), call.action());
     let evaluator = Evaluator::new(tables, context, if record.violation.is_some() { &open } else { call });
     let run = Run { context, call, evaluator, record: &record, decision: &decision };

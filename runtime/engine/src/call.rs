@@ -1,5 +1,5 @@
-use crate::tables::Tables;
-use crate::{Flaw, MAX_SAFE_INTEGER, Value, Violation, fill_defaults};
+use crate::tables::{Capability, Tables};
+use crate::{Flaw, MAX_SAFE_INTEGER, Value, Violation, fill_defaults, validate};
 
 /// A decoded call. Its arguments have their defaults, and are the one value that is checked, hashed and sent.
 #[derive(Clone, Debug)]
@@ -8,22 +8,24 @@ pub struct Call<'a> {
     action: Option<&'a str>,
     args: Option<Value<'a>>,
     scopes_known: bool,
-    pub(crate) has_unsafe_integer: bool,
+    /// Settled once, however many times the call is resolved. Gate 8 reads it.
+    pub(crate) args_fit: bool,
 }
 
 impl<'a> Call<'a> {
     /// `args` is the capability's input.
     pub fn new(tables: &'a Tables, tool: &'a str, action: Option<&'a str>, mut args: Value<'a>) -> Self {
-        let capability = tables.tool(tool).and_then(|tool| tables.target(tool, action));
-        if let Some(capability) = capability.map(|id| &tables[id]).filter(|capability| capability.has_defaults) {
+        let capability = tables.tool(tool).and_then(|tool| tables.target(tool, action)).map(|id| &tables[id]);
+        if let Some(capability) = capability.filter(|capability| capability.has_defaults) {
             fill_defaults(tables, capability.input, &mut args);
         }
-        Self { tool, action, has_unsafe_integer: safe_integers(&args).is_err(), args: Some(args), scopes_known: true }
+        let args_fit = capability.is_some_and(|capability| check_arguments(tables, capability, &args).is_ok());
+        Self { tool, action, args: Some(args), scopes_known: true, args_fit }
     }
 
     /// A call whose arguments are unknown: it is denied only if it would be with any.
     pub fn open(tool: &'a str, action: Option<&'a str>) -> Self {
-        Self { tool, action, args: None, scopes_known: true, has_unsafe_integer: false }
+        Self { tool, action, args: None, scopes_known: true, args_fit: true }
     }
 
     /// Leaves the caller's scopes unknown too.
@@ -31,21 +33,34 @@ impl<'a> Call<'a> {
         Self { scopes_known: false, ..self }
     }
 
+    #[inline]
     pub fn tool(&self) -> &'a str {
         self.tool
     }
 
+    #[inline]
     pub fn action(&self) -> Option<&'a str> {
         self.action
     }
 
+    #[inline]
     pub fn args(&self) -> Option<&Value<'a>> {
         self.args.as_ref()
     }
 
+    #[inline]
     pub fn scopes_known(&self) -> bool {
         self.scopes_known
     }
+}
+
+/// What gate 8 asks of the arguments.
+pub fn check_arguments<'v>(tables: &Tables, capability: &Capability, args: &'v Value<'v>) -> Result<(), Violation<'v>> {
+    safe_integers(args)?;
+    validate(tables, capability.input, args)?;
+    let mut in_paths = tables[capability.path_arguments].iter().filter_map(|&name| args.get(tables.bytes(name)));
+    let leaves_its_segment = in_paths.find(|value| matches!(value.as_str(), Some("" | "." | "..")));
+    leaves_its_segment.map_or(Ok(()), |at| Err(Violation { at, flaw: Flaw::PathSegment }))
 }
 
 /// Past 2^53, a downstream in JavaScript would act on another number than the one that was checked.

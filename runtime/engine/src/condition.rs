@@ -48,7 +48,31 @@ impl<'a> Evaluator<'a> {
         Self { tables, context, args: None, scopes_known: true, steps: Cell::new(0) }
     }
 
+    /// Inlined with its commonest case, a whole-number argument against a limit, so that it costs no call.
+    #[inline(always)]
     pub fn test(&self, expr: Id<Expr>, locals: Locals) -> Result<bool, Fault> {
+        if locals.is_none()
+            && let Expr::Compare(comparison, left, right) = self.tables[expr]
+            && let Expr::Int(limit) = self.tables[right]
+            && let Some(Value::Int(number)) = self.argument(left)
+        {
+            return Ok(comparison.holds(Some(number.cmp(&limit))));
+        }
+        self.test_any(expr, locals)
+    }
+
+    /// The value of `args.NAME`, if that is what the node is and it has one.
+    #[inline(always)]
+    fn argument(&self, expr: Id<Expr>) -> Option<&'a Value<'a>> {
+        match self.tables[expr] {
+            Expr::Field(object, name) if matches!(self.tables[object], Expr::Variable(Variable::Args)) => {
+                self.args?.get(self.tables.bytes(name))
+            }
+            _ => None,
+        }
+    }
+
+    fn test_any(&self, expr: Id<Expr>, locals: Locals) -> Result<bool, Fault> {
         let (tables, error) = (self.tables, Fault::Error(expr));
         self.spend(expr, locals, || 1)?;
         match tables[expr] {
@@ -94,13 +118,9 @@ impl<'a> Evaluator<'a> {
     /// Inlined with its commonest cases, a literal and an argument, so that they cost no call.
     #[inline(always)]
     pub fn value<'s>(&'s self, expr: Id<Expr>, locals: Locals<'s>) -> Computed<'s> {
-        let tables = self.tables;
-        match tables[expr] {
+        match self.tables[expr] {
             Expr::Int(number) => Ok(Owned(Value::Int(number))),
-            Expr::Field(object, name) if matches!(tables[object], Expr::Variable(Variable::Args)) => {
-                self.args.ok_or(Fault::Unknown)?.get(tables.bytes(name)).map(Borrowed).ok_or(Fault::Error(expr))
-            }
-            _ => self.compute(expr, locals),
+            _ => self.argument(expr).map_or_else(|| self.compute(expr, locals), |value| Ok(Borrowed(value))),
         }
     }
 

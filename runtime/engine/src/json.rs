@@ -108,15 +108,15 @@ impl<'a> Value<'a> {
         self.items().iter().chain(self.entries().iter().map(|(_, value)| value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn position(&self, key: &[u8]) -> Option<usize> {
         match self.entries() {
             few if few.len() <= 8 => few.iter().position(|(name, _)| same_bytes(name.as_bytes(), key)),
-            many => many.binary_search_by(|(name, _)| name.as_bytes().cmp(key)).ok(),
+            many => search(many, key),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<&Value<'a>> {
         self.position(key.as_ref()).map(|at| &self.entries()[at].1)
     }
@@ -210,6 +210,11 @@ impl<'a> Value<'a> {
     pub fn to_text(&self) -> Cow<'_, str> {
         self.as_str().map_or_else(|| self.to_json().into(), Cow::Borrowed)
     }
+}
+
+#[inline(never)]
+fn search(entries: &[(Cow<str>, Value)], key: &[u8]) -> Option<usize> {
+    entries.binary_search_by(|(name, _)| name.as_bytes().cmp(key)).ok()
 }
 
 impl<'b> PartialEq<Value<'b>> for Value<'_> {

@@ -22,7 +22,7 @@ mod vocabulary;
 
 pub use authority::Identity;
 pub use bits::Bits;
-pub use call::{Call, safe_integers};
+pub use call::{Call, check_arguments, safe_integers};
 pub use condition::{Evaluator, Fault, LOOP_STEPS, Local};
 pub use context::{Context, Installation, Invalid, Origin, Problem, ProblemKind};
 pub use decision::{Choice, Decision};

@@ -2,11 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use crate::call::safe_integers;
 use crate::payload::mapped;
 use crate::routing::choose_route;
 use crate::tables::*;
-use crate::{Call, Candidacy, Context, Decision, Evaluator, Fault, Flaw, Value, Violation, validate, wildcard_matches};
+use crate::{Call, Candidacy, Context, Decision, Evaluator, Fault, Value, wildcard_matches};
 
 /// Watches a decision being made. `()` watches nothing and costs nothing.
 #[allow(unused_variables)]
@@ -16,7 +15,6 @@ pub trait Observer {
 
     /// A gate, named by the reason that it gives when it fails.
     fn gate(&mut self, gate: Reason, passed: bool) {}
-    fn violation(&mut self, violation: &Violation) {}
     fn rule(&mut self, rule: &Governed, held: Result<bool, Fault>) {}
     fn mapping_failed(&mut self, mapping: &Mapping, node: Id<Expr>) {}
     fn version(&mut self, route: Id<Route>, version: Id<Version>, candidacy: Candidacy) {}
@@ -92,14 +90,12 @@ impl<O: Observer> Resolver<'_, O> {
         self.gate(Reason::DomainDisabled, capability.domain.is_none_or(|domain| context.domains.contains(domain)))?;
 
         let mut evaluator = Evaluator::new(tables, context, call);
-        if let Some(args) = call.args() {
-            let checked = check_arguments(tables, capability, call, args);
-            if let Err(violation) = &checked {
-                self.observer.violation(violation);
-                // The later gates of an exhaustive run learn nothing from arguments that do not fit.
-                evaluator.args = None;
-            }
-            self.gate(Reason::InvalidArguments, checked.is_ok())?;
+        if !call.args_fit {
+            // The later gates of an exhaustive run learn nothing from arguments that do not fit.
+            evaluator.args = None;
+        }
+        if call.args().is_some() {
+            self.gate(Reason::InvalidArguments, call.args_fit)?;
         }
         if let Some(need) = capability.entity_type {
             let enabled =
@@ -157,33 +153,18 @@ impl<O: Observer> Resolver<'_, O> {
     }
 }
 
-/// Gate 8.
-#[inline]
-fn check_arguments<'v>(
-    tables: &Tables,
-    capability: &Capability,
-    call: &Call,
-    args: &'v Value<'v>,
-) -> Result<(), Violation<'v>> {
-    if call.has_unsafe_integer {
-        safe_integers(args)?;
-    }
-    validate(tables, capability.input, args)?;
-    let mut in_paths = tables[capability.path_arguments].iter().filter_map(|&name| args.get(tables.bytes(name)));
-    let leaves_its_segment = in_paths.find(|value| matches!(value.as_str(), Some("" | "." | "..")));
-    leaves_its_segment.map_or(Ok(()), |at| Err(Violation { at, flaw: Flaw::PathSegment }))
-}
-
 #[inline]
 fn linked(context: &Context, capability: &Capability, syncing_counts: bool) -> impl Fn(u32) -> bool {
     move |connector| context.connectors[connector as usize].is_linked(capability.effect, syncing_counts)
 }
 
+/// Inlined with its commonest cases, one name or a choice of names, so that they cost no call.
+#[inline(always)]
 fn is_met(evaluator: &Evaluator, catalog: Catalog, need: Id<Need>, has: &impl Fn(u32) -> bool) -> bool {
     let tables = evaluator.tables;
     let part_is_met = |&part: &Id<Need>| match tables[part] {
         Need::Member(member) => has(member),
-        _ => is_met(evaluator, catalog, part, has),
+        _ => nested_is_met(evaluator, catalog, part, has),
     };
     match tables[need] {
         Need::Member(member) => has(member),
@@ -194,6 +175,11 @@ fn is_met(evaluator: &Evaluator, catalog: Catalog, need: Id<Need>, has: &impl Fn
         Need::All(all) => tables[all].iter().all(part_is_met),
         Need::Any(any) => tables[any].iter().any(part_is_met),
     }
+}
+
+#[inline(never)]
+fn nested_is_met(evaluator: &Evaluator, catalog: Catalog, need: Id<Need>, has: &impl Fn(u32) -> bool) -> bool {
+    is_met(evaluator, catalog, need, has)
 }
 
 fn named_member(tables: &Tables, catalog: Catalog, args: &Value, name: Str) -> Option<u32> {

@@ -17,13 +17,18 @@ pub enum Candidacy {
 }
 
 /// The route's version, else that of the first fallback on `unavailable` that has one.
-#[inline]
+#[inline(always)]
 pub(crate) fn choose_route(evaluator: &Evaluator, routes: Run<Route>, observer: &mut impl Observer) -> Option<Choice> {
     let tables = evaluator.tables;
-    routes.ids().enumerate().filter(|&(at, route)| at == 0 || tables[route].on_unavailable).find_map(|(at, route)| {
-        let version = choose(evaluator, tables[route].runtime, |version, why| observer.version(route, version, why))?;
-        Some(Choice { route, version, fallback: at > 0 })
-    })
+    for (at, route) in routes.ids().enumerate() {
+        if (at == 0 || tables[route].on_unavailable)
+            && let Some(version) =
+                choose(evaluator, tables[route].runtime, |version, why| observer.version(route, version, why))
+        {
+            return Some(Choice { route, version, fallback: at > 0 });
+        }
+    }
+    None
 }
 
 /// The version of a runtime that serves this context, if any does.
@@ -31,39 +36,49 @@ pub fn choose_version(tables: &Tables, context: &Context, runtime: Id<Runtime>) 
     choose(&Evaluator::without_call(tables, context), runtime, |_, _| {})
 }
 
-#[inline]
+#[inline(always)]
 fn choose(
     evaluator: &Evaluator,
     runtime: Id<Runtime>,
     mut observe: impl FnMut(Id<Version>, Candidacy),
 ) -> Option<Id<Version>> {
-    let (tables, context) = (evaluator.tables, evaluator.context);
-    let pin = context.pins.iter().find(|(pinned, _)| *pinned == runtime).map(|&(_, version)| version);
-    let candidacy = |version: Id<Version>| {
-        let suits = |when| matches!(evaluator.test(when, None), Ok(true) | Err(Fault::Unknown));
-        match tables[version] {
-            _ if pin.is_some_and(|pin| pin != Some(version)) => Candidacy::NotPinned,
-            _ if context.down.contains(version.index() as u32) => Candidacy::Unhealthy,
-            Version { when: Some(when), .. } if !suits(when) => Candidacy::Unsuited,
-            Version { weight: 0, .. } if pin.is_none() => Candidacy::Weightless,
-            _ => Candidacy::Candidate,
-        }
-    };
-    let weight = |version: Id<Version>| u64::from(tables[version].weight);
-    let versions = tables[runtime].versions.ids();
-    let (mut last, mut count, mut total) = (None, 0, 0);
-    for version in versions.clone() {
-        let why = candidacy(version);
+    let (mut last, mut count) = (None, 0);
+    for version in evaluator.tables[runtime].versions.ids() {
+        let why = candidacy(evaluator, runtime, version);
         observe(version, why);
         if why == Candidacy::Candidate {
-            (last, count, total) = (Some(version), count + 1, total + weight(version));
+            (last, count) = (Some(version), count + 1);
         }
     }
-    if count < 2 {
-        return last;
+    if count < 2 { last } else { by_weight(evaluator, runtime) }
+}
+
+#[inline(always)]
+fn candidacy(evaluator: &Evaluator, runtime: Id<Runtime>, version: Id<Version>) -> Candidacy {
+    let context = evaluator.context;
+    let pin = context.pins.iter().find(|(pinned, _)| *pinned == runtime).map(|&(_, version)| version);
+    match evaluator.tables[version] {
+        _ if pin.is_some_and(|pin| pin != Some(version)) => Candidacy::NotPinned,
+        _ if context.down.contains(version.index() as u32) => Candidacy::Unhealthy,
+        Version { when: Some(when), .. } if !matches!(evaluator.test(when, None), Ok(true) | Err(Fault::Unknown)) => {
+            Candidacy::Unsuited
+        }
+        Version { weight: 0, .. } if pin.is_none() => Candidacy::Weightless,
+        _ => Candidacy::Candidate,
     }
-    let (point, mut reached) = (stable_hash(&context.tenant, &tables[tables[runtime].name]) % total, 0);
-    versions.filter(|&version| candidacy(version) == Candidacy::Candidate).find(|&version| {
+}
+
+fn by_weight(evaluator: &Evaluator, runtime: Id<Runtime>) -> Option<Id<Version>> {
+    let tables = evaluator.tables;
+    let mut candidates = tables[runtime]
+        .versions
+        .ids()
+        .filter(|&version| candidacy(evaluator, runtime, version) == Candidacy::Candidate);
+    let weight = |version: Id<Version>| u64::from(tables[version].weight);
+    let point = stable_hash(&evaluator.context.tenant, &tables[tables[runtime].name])
+        % candidates.clone().map(weight).sum::<u64>();
+    let mut reached = 0;
+    candidates.find(|&version| {
         reached += weight(version);
         point < reached
     })

@@ -1,7 +1,7 @@
 //! Why a value does not fit its schema, and the sentence that says so.
 
-use crate::Value;
 use crate::tables::*;
+use crate::{Call, Value, check_arguments};
 
 /// How many allowed values or names a sentence lists.
 const LISTED: usize = 12;
@@ -22,6 +22,15 @@ pub enum Flaw<'v> {
     UnsafeInteger,
     PathSegment,
     TooMuchWork,
+}
+
+impl Call<'_> {
+    /// Why the arguments do not fit, if they do not.
+    pub fn complaint(&self, tables: &Tables) -> Option<String> {
+        let (capability, args) =
+            (tables.target(tables.tool(self.tool())?, self.action())?, self.args().filter(|_| !self.args_fit)?);
+        Some(check_arguments(tables, &tables[capability], args).err()?.describe(tables, args, "the input"))
+    }
 }
 
 impl Violation<'_> {

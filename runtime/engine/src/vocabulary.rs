@@ -122,6 +122,7 @@ words! {
 }
 
 impl From<Mode> for Outcome {
+    #[inline]
     fn from(mode: Mode) -> Self {
         match mode {
             Mode::Read => Self::Read,
@@ -149,12 +150,10 @@ impl Catalog {
 
 impl ConnectorState {
     /// Whether a connector in this state counts at gate 10 (`syncing_counts`) or at gate 11.
+    #[inline]
     pub fn is_linked(self, effect: Effect, syncing_counts: bool) -> bool {
-        match self {
-            Self::Connected => true,
-            Self::Syncing => syncing_counts,
-            Self::Degraded => effect == Effect::Read,
-            _ => false,
-        }
+        (self == Self::Connected)
+            | (self == Self::Syncing) & syncing_counts
+            | (self == Self::Degraded) & (effect == Effect::Read)
     }
 }

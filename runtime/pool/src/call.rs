@@ -10,7 +10,7 @@ use crate::Host;
 use crate::adapters::{self, Delivery, Fault};
 use crate::auth::Caller;
 use crate::context::{self, Freshness};
-use crate::denial::{Complaint, ToolError};
+use crate::denial::ToolError;
 use crate::envelope::{Envelope, Purpose};
 use crate::evidence::Evidence;
 use crate::pool::Visit;
@@ -26,7 +26,7 @@ pub(crate) async fn run<H: Host>(
     let (action, input) = split_arguments(tables, tool, arguments);
     let action = action.as_ref().and_then(Value::as_str);
     // No input schema takes null, so a call of the wrong shape fails at its proper gate, after the earlier ones.
-    let mut complaint = Complaint::new(tables, input.as_ref().err().copied());
+    let misshapen = input.as_ref().err().map(|why| why.to_string());
     let call = Call::new(tables, tool, action, input.unwrap_or(Value::Null));
 
     let target = tables.tool(tool).and_then(|tool| tables.target(tool, action));
@@ -37,10 +37,11 @@ pub(crate) async fn run<H: Host>(
         visit.log("context_invalid", why);
     }
 
-    complaint.arguments = call.args();
-    let decision = resolve(tables, &context, &call, &mut complaint);
+    let decision = resolve(tables, &context, &call, &mut ());
     match (decision.outcome, decision.capability.zip(decision.route)) {
-        (Outcome::Denied, _) => Err(ToolError::denied(tables, &context, &call, &decision, complaint.text)),
+        (Outcome::Denied, _) => {
+            Err(ToolError::denied(tables, &context, &call, &decision, misshapen.or_else(|| call.complaint(tables))))
+        }
         (Outcome::Read, Some((capability, choice))) => {
             let read = read(visit, caller, traceparent, &context, &call, capability, choice).await;
             read.map_err(|fault| {

@@ -1,7 +1,7 @@
 //! What a client is told when a call brings no data: what would fix it, and no internal name.
 
 use poolc_engine::tables::{Capability, Id, Need};
-use poolc_engine::{Call, Catalog, Choice, Context, Decision, Mode, Observer, Reason, Tables, Value, Violation, Word};
+use poolc_engine::{Call, Catalog, Choice, Context, Decision, Mode, Reason, Tables, Word};
 
 use crate::adapters::Fault;
 use crate::context::Unanswered;
@@ -22,27 +22,6 @@ pub(crate) enum Cause {
     Denied(Reason, Option<Id<Capability>>),
     /// The resolver did not deny the call. This is the code of what went wrong instead.
     Failed(&'static str),
-}
-
-/// Catches the sentence about invalid arguments while the resolver runs.
-pub(crate) struct Complaint<'a> {
-    tables: &'a Tables,
-    pub arguments: Option<&'a Value<'a>>,
-    pub text: Option<String>,
-}
-
-impl<'a> Complaint<'a> {
-    pub fn new(tables: &'a Tables, known: Option<&str>) -> Self {
-        Self { tables, arguments: None, text: known.map(str::to_owned) }
-    }
-}
-
-impl Observer for Complaint<'_> {
-    fn violation(&mut self, violation: &Violation) {
-        if let (None, Some(arguments)) = (&self.text, self.arguments) {
-            self.text = Some(violation.describe(self.tables, arguments, "the input"));
-        }
-    }
 }
 
 impl From<Unanswered> for ToolError {

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use poolc_engine::tables::Outcome;
-use poolc_engine::{Call, Context, Origin, Tables, Value, resolve};
+use poolc_engine::{Call, Context, Origin, Tables, Value, check_arguments, resolve};
 
 use crate::Fallible;
 use crate::timing::Side;
@@ -72,13 +72,17 @@ pub fn contexts<'t>(workload: &Workload, tables: &'t Tables) -> Fallible<Vec<Con
     workload.callers.iter().map(decode).collect()
 }
 
-pub fn decider<'a>(workload: &'a Workload, tables: &'a Tables, contexts: &'a [Context]) -> Side<'a> {
+/// Decoding a call checks its arguments against their schema. With `validating`, that is done again on the clock.
+pub fn decider<'a>(workload: &'a Workload, tables: &'a Tables, contexts: &'a [Context], validating: bool) -> Side<'a> {
     let calls = workload.requests.iter().map(|request| {
         let args = Value::map([("amount", Value::Int(request.amount))]);
         (&contexts[request.caller], Call::new(tables, &request.tool, None, args))
     });
     // `black_box` keeps the optimiser from dropping the parts of the decision that the answer does not read.
-    Side::new("poolc", calls.collect(), |(context, call)| {
-        black_box(&resolve(tables, context, call, &mut ())).outcome == Outcome::Auto
+    Side::new(if validating { "poolc, validating" } else { "poolc" }, calls.collect(), move |(context, call)| {
+        let decision = resolve(tables, context, call, &mut ());
+        let fits = |(id, args)| check_arguments(tables, &tables[id], args).is_ok();
+        (!validating || decision.capability.zip(call.args()).is_some_and(fits))
+            && black_box(&decision).outcome == Outcome::Auto
     })
 }

@@ -18,7 +18,8 @@ pub fn run() -> Fallible {
         let (contexts, cel_callers) = (poolc::contexts(&workload, &tables)?, cel::callers(&workload));
         let mut sides = [
             floor::decider(&workload),
-            poolc::decider(&workload, &tables, &contexts),
+            poolc::decider(&workload, &tables, &contexts, false),
+            poolc::decider(&workload, &tables, &contexts, true),
             cel::decider(&workload, &cel_callers)?,
             rego::decider_with_programs(&workload)?,
             rego::decider_with_data(&workload)?,
@@ -32,7 +33,7 @@ pub fn run() -> Fallible {
         let expected = workload.answers();
         let allowed = 100 * expected.iter().filter(|&&allowed| allowed).count() / expected.len();
         let times = race(&mut sides, &expected, ROUNDS, PASSES);
-        let (floor, poolc, best_peer) = (times[0], times[1], times[2..].iter().copied().fold(f64::MAX, f64::min));
+        let (floor, poolc, best_peer) = (times[0], times[1], times[3..].iter().copied().fold(f64::MAX, f64::min));
         let nanoseconds = times.iter().map(|time| format!("{:.1}", time * 1e9));
         let ratios = [best_peer / poolc, poolc / floor].map(|ratio| format!("{ratio:.1}"));
         print_line([size.to_string(), format!("{allowed}%")].into_iter().chain(nanoseconds).chain(ratios));

@@ -27,6 +27,7 @@ pub const fn run<T>(start: u32, len: u32) -> Run<T> {
 }
 
 impl<T> Id<T> {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -39,22 +40,27 @@ impl<T> Id<T> {
 impl<T> Run<T> {
     pub const EMPTY: Self = run(0, 0);
 
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.1 == 0
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         self.1 as usize
     }
 
+    #[inline]
     pub fn range(self) -> std::ops::Range<usize> {
         self.0 as usize..self.0 as usize + self.1 as usize
     }
 
+    #[inline]
     pub fn ids(self) -> impl DoubleEndedIterator<Item = Id<T>> + ExactSizeIterator + Clone {
         (self.0..self.0 + self.1).map(id)
     }
 
+    #[inline]
     pub fn first(self) -> Option<Id<T>> {
         self.ids().next()
     }
@@ -71,20 +77,24 @@ impl<T> Default for Run<T> {
 }
 
 impl Str {
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.1 == 0
     }
 
+    #[inline]
     pub fn range(self) -> std::ops::Range<usize> {
         self.0 as usize..self.0 as usize + self.1 as usize
     }
 }
 
 impl Real {
+    #[inline]
     pub fn new(value: f64) -> Self {
         Self(value.to_bits())
     }
 
+    #[inline]
     pub fn get(self) -> f64 {
         f64::from_bits(self.0)
     }

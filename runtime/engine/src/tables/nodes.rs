@@ -168,14 +168,9 @@ impl Comparison {
     /// `None` is the order of NaN, and of values that are merely unequal.
     #[inline]
     pub fn holds(self, order: Option<std::cmp::Ordering>) -> bool {
-        match self {
-            Self::Equal => order.is_some_and(|order| order.is_eq()),
-            Self::NotEqual => order.is_none_or(|order| order.is_ne()),
-            Self::Less => order.is_some_and(|order| order.is_lt()),
-            Self::AtMost => order.is_some_and(|order| order.is_le()),
-            Self::Greater => order.is_some_and(|order| order.is_gt()),
-            Self::AtLeast => order.is_some_and(|order| order.is_ge()),
-        }
+        // For each comparison, a bit for less, equal, greater and unordered. A table needs no jump.
+        const HOLDS_FOR: [u8; 6] = [0b0010, 0b1101, 0b0001, 0b0011, 0b0100, 0b0110];
+        HOLDS_FOR[self as usize] >> order.map_or(3, |order| order as i8 + 1) & 1 != 0
     }
 
     /// The same test with its operands swapped.
