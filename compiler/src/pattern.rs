@@ -35,7 +35,7 @@ impl Refusal {
             Self::Invalid(why) => (
                 Code::InvalidPattern,
                 format!("this pattern is not valid: {why}"),
-                "patterns run in linear time, so they have no look-around or back-references; escape a literal `( [ { * + ?` with `\\`",
+                "write it without look-around or back-references, and escape a literal `( [ { * + ?` with `\\`",
             ),
             Self::TooLarge => (
                 Code::TooLarge,

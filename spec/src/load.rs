@@ -110,9 +110,14 @@ impl<'f> Loader<'f> {
             }
             for (key, value) in document.entries().iter().filter(|(key, _)| !key.starts_with("x-")) {
                 let name = Registry::meant(key).unwrap_or(key);
-                match sections.iter_mut().find(|(known, _)| Registry::meant(known).unwrap_or(known) == name) {
-                    Some((known, parts)) if **known == **key => parts.push(value.clone()),
-                    _ => sections.push((key.clone(), vec![value.clone()])),
+                // A misspelt section is read as what was meant, or every name in it would be reported as undeclared.
+                if name != &**key {
+                    let (message, help) = (format!("a registry has no key `{key}`"), format!("did you mean `{name}`?"));
+                    self.diagnostics.push(Code::UnknownKey.at(key.span, message, help));
+                }
+                match sections.iter_mut().find(|(known, _)| &**known == name && Registry::KEYS.contains(&name)) {
+                    Some((_, parts)) => parts.push(value.clone()),
+                    None => sections.push((Text { text: name.into(), ..key.clone() }, vec![value.clone()])),
                 }
                 if name == "include" {
                     let errors = self.diagnostics.errors();
@@ -134,7 +139,7 @@ impl<'f> Loader<'f> {
     fn included(&mut self, key: &Text, globs: &Node) -> Vec<(PathBuf, Span)> {
         let mut paths = Vec::new();
         for glob in List::<Text>::from_yaml(globs, key.span, &mut self.diagnostics).unwrap_or_default().iter() {
-            let help = "paths and globs are relative to the folder of this file";
+            let help = "correct the path or glob, which is relative to the folder of this file, or remove it";
             match self.files.glob(&self.folder(glob.span), glob) {
                 Ok(mut found) if !found.is_empty() => {
                     found.sort();

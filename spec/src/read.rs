@@ -207,7 +207,7 @@ impl<W: Word> FromYaml for Choice<W> {
             let help = suggest(&text, W::ALL.iter().map(|word| word.name()), "");
             diagnostics.push(Code::InvalidValue.at(
                 text.span,
-                format!("`{text}` is not one of the choices for this key"),
+                format!("`{text}` is not a value that this key takes"),
                 help,
             ));
         }

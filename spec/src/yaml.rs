@@ -169,7 +169,7 @@ fn map(span: Span, children: Vec<Node>, diagnostics: &mut Diagnostics) -> Node {
             let duplicate = Code::DuplicateKey.at(
                 again.span,
                 format!("the key `{again}` is repeated"),
-                "keep one, or rename the other",
+                "remove one of the two, or join their values under one key",
             );
             diagnostics.push(duplicate.label("again here").related(first, "first here"));
         }

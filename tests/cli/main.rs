@@ -1,5 +1,6 @@
 //! The `poolc` binary, run as users run it.
 
+mod diagnostics;
 mod docs;
 mod eval;
 mod explain;

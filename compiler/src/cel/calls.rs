@@ -85,7 +85,7 @@ impl Lowering<'_, '_, '_> {
                 let (message, help) = match FUNCTIONS.iter().find(|(known, _)| *known == name) {
                     Some((_, form)) => (format!("`{name}` cannot be called this way"), format!("write `{form}`")),
                     None => (
-                        format!("there is no function `{name}`"),
+                        format!("`{name}` is not a function that poolc supports"),
                         suggest(name, FUNCTIONS.iter().map(|(known, _)| *known), ""),
                     ),
                 };

@@ -23,7 +23,7 @@ impl<'a> Unit<'a, '_> {
                 "to add an operation, give an existing tool another action; if the catalog is meant to change, write `tool_count: {}`",
                 tools.len()
             );
-            let message = format!("the catalog is frozen at {frozen} tools, and the registry has {}", tools.len());
+            let message = format!("the number of tools is frozen at {frozen}, and the registry has {}", tools.len());
             self.error(Code::ToolCount, pool.tool_count.span(), message, help);
         }
     }

@@ -40,8 +40,7 @@ impl Unit<'_, '_> {
                 .filter_map(|it| it.value.as_ref())
                 .any(|it| it.builtin.is_broken());
         if !has_tool && !is_meant_to_have_tool {
-            let help =
-                "add `review` to `pool.plans`, or expose a capability with `builtin: plan.approve` through a tool";
+            let help = "add `review: {client_id: ID}` to `pool.plans`, or expose a capability with `builtin: plan.approve` through a tool";
             let error = Code::UndecidablePlan.at(
                 pool.plans.key,
                 format!("a plan for `{name}` can wait for a person, and nobody could decide it"),
@@ -52,7 +51,11 @@ impl Unit<'_, '_> {
             let message = "only clients that support elicitation can decide plans";
             self.warn(
                 &[],
-                Code::ElicitationOnly.at(pool.plans.key, message, "add `review`, so that people can decide on a page"),
+                Code::ElicitationOnly.at(
+                    pool.plans.key,
+                    message,
+                    "add `review: {client_id: ID}` here, so that people can decide on a page",
+                ),
             );
         }
     }

@@ -36,8 +36,9 @@ impl Unit<'_, '_> {
         for (section, at, name) in unused {
             let (noun, key) = section.words();
             if section != Section::Capabilities {
-                let help =
-                    format!("remove it from `{key}`, or accept this with `allow: [unused-declaration]` in `pool`");
+                let help = format!(
+                    "use it, remove it from `{key}`, or accept this with `allow: [unused-declaration]` in `pool`"
+                );
                 self.warn(
                     &[],
                     Code::UnusedDeclaration.at(
@@ -124,7 +125,8 @@ impl Unit<'_, '_> {
                 .map(|set| &tables[set.name]);
             let dropped = listing(of_client.chain(of_set), "and");
             if !dropped.is_empty() {
-                let help = "`with` replaces the whole payload; add a field that reads each, or remove it from `input`";
+                let help =
+                    "`with` replaces the whole payload; add a field that reads the argument, or remove the argument";
                 self.warn(
                     &[&written.allow],
                     Code::DroppedArgument.at(

@@ -63,7 +63,7 @@ impl Unit<'_, '_> {
                     format!("the binding `{name}` is used for two resources"),
                     "give one of them another `binding`",
                 );
-                self.report(conflict.label("one here").related(first, "another here"));
+                self.report(conflict.label("one resource").related(first, "the other resource"));
             }
             None => {
                 self.bindings.insert(name.into(), (self.deployment.bindings.len(), place));

@@ -128,7 +128,7 @@ impl Unit<'_, '_> {
             );
         } else if details.promote && !details.reconcile {
             let help = if possible {
-                "remove `reconcile: false`, or `promote`"
+                "remove either `reconcile: false` or `promote: true`"
             } else {
                 "add `reconcile: {route: …}` to `pool`, or remove `promote`"
             };

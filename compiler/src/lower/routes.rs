@@ -54,9 +54,11 @@ impl Unit<'_, '_> {
                 (Some(Method::Get), Some(word)) => {
                     (word, "`GET`".into(), "use `POST`, `PUT`, `PATCH` or `DELETE`, or make it a read")
                 }
-                (Some(method), Some(word)) => {
-                    (word, format!("`{method}`"), "make it `effect: write`, so that it is governed as one")
-                }
+                (Some(method), Some(word)) => (
+                    word,
+                    format!("`{method}`"),
+                    "write `effect: write`, so that the change is governed; if nothing changes, use `GET` or `POST`",
+                ),
                 _ => (
                     line.runtime,
                     format!("a `{adapter}` runtime"),

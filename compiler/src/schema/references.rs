@@ -76,7 +76,7 @@ impl Walk<'_, '_, '_> {
             Err(error) => (
                 Code::MissingFile,
                 format!("cannot read {}: {error}", path.display()),
-                "the path is relative to this file",
+                "correct the path, which is relative to the folder of this file",
             ),
         };
         self.unit.error(code, reference.span, message, help);

@@ -3,5 +3,6 @@
 mod allocation;
 mod conditions;
 mod gates;
+mod mistakes;
 mod schemas;
 mod support;

@@ -162,6 +162,8 @@ records! {
 impl Registry {
     /// The section that a top-level key is, or is a slip for.
     pub(crate) fn meant(key: &str) -> Option<&'static str> {
+        // By spelling alone, `rules` would be taken for `roles`.
+        let key = if key == "rules" { "governance" } else { key };
         Self::KEYS.iter().copied().find(|known| *known == key).or_else(|| closest(key, Self::KEYS.iter().copied()))
     }
 
