@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::limits::{FILE_BYTES, FILES};
 use crate::model::Registry;
 use crate::yaml::{self, Size, drop_repeats};
-use crate::{Code, Diagnostics, FromYaml, List, Node, Shape, Sources, Span, Text};
+use crate::{Code, Diagnostic, Diagnostics, FromYaml, List, Node, Shape, Sources, Span, Text};
 
 /// Where files come from: a disk, a git revision or an editor.
 pub trait Files {
@@ -132,8 +132,17 @@ impl<'f> Loader<'f> {
             }
         }
         let merged: Vec<_> = sections.into_iter().map(|(key, parts)| (key.clone(), self.merge(&key, parts))).collect();
-        let registry = Registry::from_yaml(&Node::Map(start, merged.into()), start, &mut self.diagnostics);
-        Ok(registry.filter(|_| complete))
+        let root = Node::Map(start, merged.into());
+        if complete {
+            return Ok(Registry::from_yaml(&root, start, &mut self.diagnostics));
+        }
+        // A required key may be in the file that could not be read.
+        let pool = root.entry("pool").map(|(key, _)| key.span);
+        let mut found = Diagnostics::default();
+        Registry::from_yaml(&root, start, &mut found);
+        let is_doubtful = |it: &Diagnostic| it.code == Code::MissingKey && (it.span == start || Some(it.span) == pool);
+        found.into_sorted().into_iter().filter(|it| !is_doubtful(it)).for_each(|it| self.diagnostics.push(it));
+        Ok(None)
     }
 
     fn included(&mut self, key: &Text, globs: &Node) -> Vec<(PathBuf, Span)> {
@@ -213,7 +222,7 @@ impl<'f> Loader<'f> {
 }
 
 impl Text {
-    pub fn defined_twice(&self, section: &str, first: Span) -> crate::Diagnostic {
+    pub fn defined_twice(&self, section: &str, first: Span) -> Diagnostic {
         let message = format!("`{self}` is defined twice under `{section}`");
         Code::DuplicateName
             .at(self.span, message, "keep one, or rename the other")

@@ -344,8 +344,11 @@ impl<'n> Fields<'n> {
                 suggest(key, keys.iter().copied(), ""),
             ));
             // Read as what was meant, so that one slip gives one error.
-            if let Some(at) = closest(key, keys.iter().copied()).and_then(slot) {
-                slots[at].get_or_insert(entry);
+            let is_own = |(key, _): &(Text, Node)| node.span().contains(key.span);
+            if let Some(at) = closest(key, keys.iter().copied()).and_then(slot)
+                && slots[at].is_none_or(|merged| is_own(entry) && !is_own(merged))
+            {
+                slots[at] = Some(entry);
             }
         }
         Some(Self { noun, owner, slots: slots.into_iter(), has_direct_key })

@@ -235,3 +235,17 @@ fn a_section_under_a_wrong_name_is_one_mistake() {
         assert_eq!(helps, [format!("did you mean `{meant}`?")]);
     }
 }
+
+#[test]
+fn what_an_unread_file_may_hold_is_not_reported_as_missing() {
+    let folder = Folder::with_registry("version: 1\ninclude: teams/*.yaml\npool: {nmae: shop}\n");
+    let expected = [("missing-file".into(), "teams/*.yaml".into()), ("unknown-key".into(), "nmae".into())];
+    assert_eq!(underlined(&folder, "registry.yaml"), expected);
+}
+
+#[test]
+fn a_misspelt_key_still_overrides_a_merged_one() {
+    let fragment = "x-rule: &rule {match: order.search, mode: approval}\n\
+                    governance:\n  closed:\n    <<: *rule\n    mdoe: forbidden\n";
+    assert_eq!(underlined(&beside_base(fragment), "example.yaml"), [("unknown-key".into(), "mdoe".into())]);
+}

@@ -58,6 +58,11 @@ fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Collects the ends of the words that the compiler has to recognise, by the keys that lead to them.
 fn recognised(text: &str, node: &Node, keys: &[&str], found: &mut BTreeMap<String, BTreeSet<usize>>) {
+    // A test of an unknown tool or action misspells it on purpose.
+    let reason = node.get("expect").and_then(|expect| expect.get("reason")?.scalar());
+    if reason.is_some_and(|reason| reason.starts_with("unknown_")) {
+        return;
+    }
     let is_among = |list: &str, key: &str| list.split(' ').any(|known| known == key);
     let (key, parent) = (keys.last().copied().unwrap_or(""), keys.iter().rev().nth(1).copied().unwrap_or(""));
     let section = keys.first().copied().unwrap_or("");
