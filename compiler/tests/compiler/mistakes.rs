@@ -30,6 +30,7 @@ impl Files for Texts {
 }
 
 impl Texts {
+    #[expect(clippy::disallowed_methods, reason = "the compiler does no I/O, but this test reads the registry")]
     fn reference() -> Self {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let folders = ["registry", "registry/schemas"].map(|folder| root.join(folder).read_dir().unwrap());
