@@ -32,7 +32,7 @@ enum Format {
 }
 
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
-    let compilation = compile(&Disk, &global.registry_path()?, global.options())?;
+    let compilation = compile(&Disk, &global.registry_path()?, global.proving())?;
     let (sources, diagnostics) = (&compilation.sources, &compilation.diagnostics);
     let fails = diagnostics.iter().any(|diagnostic| args.deny_warnings || diagnostic.severity() == Severity::Error);
     let mut out = BufWriter::new(io::stdout().lock());
@@ -42,13 +42,19 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
         Format::Sarif => write!(out, "{}", ci::sarif(sources, diagnostics))?,
         Format::Terminal => {
             terminal::write(&mut out, Palette::of(&io::stdout()), sources, diagnostics)?;
-            if let Some(tables) = compilation.compiled.as_ref().filter(|_| !fails).map(|compiled| &compiled.tables) {
+            if let Some(compiled) = compilation.compiled.as_ref().filter(|_| !fails) {
+                let (tables, invariants) = (&compiled.tables, compiled.invariants.len());
+                let proved = if invariants == 0 {
+                    String::new()
+                } else {
+                    format!("; {} proved", count(invariants, "invariant"))
+                };
                 let counts = [
                     (tables.tools.len(), "tool"),
                     (tables.capabilities.len(), "capability"),
                     (tables.rules.len(), "rule"),
                 ];
-                writeln!(out, "ok: {}", counts.map(|(number, noun)| count(number, noun)).join(", "))?;
+                writeln!(out, "ok: {}{proved}", counts.map(|(number, noun)| count(number, noun)).join(", "))?;
             }
         }
     }

@@ -1,10 +1,12 @@
 //! The `poolc` command: arguments, files, processes and rendering.
 
 mod check;
+mod diff;
 mod disk;
 mod eval;
 mod explain;
 mod failure;
+mod git;
 mod project;
 mod render;
 mod test;
@@ -47,6 +49,7 @@ enum Command {
     Explain(Box<explain::Args>),
     Test(test::Args),
     Eval(eval::Args),
+    Diff(diff::Args),
     Build(worker::BuildArgs),
     Dev(worker::DevArgs),
     Token(worker::TokenArgs),
@@ -57,6 +60,7 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
         Command::Check(args) => check::run(&global, args),
         Command::Explain(args) => explain::run(&global, *args),
         Command::Test(args) => test::run(&global, args),
+        Command::Diff(args) => diff::run(&global, args),
         Command::Eval(args) => eval::run(&global, args),
         Command::Build(args) => worker::build(&global, args),
         Command::Dev(args) => worker::dev(&global, args),

@@ -36,7 +36,12 @@ impl Global {
     }
 
     pub fn options(&self) -> Options<'_> {
-        Options { environment: self.env.as_deref() }
+        Options { environment: self.env.as_deref(), prove: false }
+    }
+
+    /// For the commands that must not pass a registry whose invariants do not hold.
+    pub fn proving(&self) -> Options<'_> {
+        Options { prove: true, ..self.options() }
     }
 }
 

@@ -4,12 +4,14 @@ mod builder;
 mod cel;
 pub mod coverage;
 pub mod deployment;
+pub mod diff;
 pub mod emit;
 pub mod explain;
 mod lints;
 mod lower;
 mod names;
 mod pattern;
+pub mod prove;
 mod schema;
 pub mod spell;
 mod unit;
@@ -31,6 +33,8 @@ pub use schema::View;
 pub struct Options<'a> {
     /// One of the registry's `environments`.
     pub environment: Option<&'a str>,
+    /// Whether to prove the invariants, and look for the warnings that need the prover.
+    pub prove: bool,
 }
 
 /// All that came of reading a registry.

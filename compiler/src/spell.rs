@@ -171,3 +171,65 @@ pub fn list(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
 pub fn target(tool: &str, action: Option<&str>) -> String {
     action.map_or(tool.into(), |action| format!("{tool} {action}"))
 }
+
+/// Marks a default in what [`schema`] writes.
+pub const DEFAULT: &str = " default ";
+
+/// Not JSON Schema, but canonical: two schemas that are spelt the same accept the same values and fill in the same defaults.
+pub fn schema(tables: &Tables, schema: Schema) -> String {
+    let mut keywords: Vec<_> = tables[schema].iter().map(|&each| keyword(tables, each)).collect();
+    keywords.sort_unstable();
+    format!("{{{}}}", keywords.join(", "))
+}
+
+pub fn property(tables: &Tables, property: &Property) -> String {
+    let default = property.default.map_or(String::new(), |default| format!("{DEFAULT}{}", expr(tables, default)));
+    format!(
+        "{:?}{}: {}{default}",
+        &tables[property.name],
+        if property.required { "" } else { "?" },
+        schema(tables, property.schema)
+    )
+}
+
+pub fn keyword(tables: &Tables, keyword: Keyword) -> String {
+    let one = |each| schema(tables, each);
+    let many = |schemas: Run<Schema>| list(tables[schemas].iter().map(|&each| one(each)));
+    let sorted = |texts: &mut dyn Iterator<Item = String>| list(texts.collect::<std::collections::BTreeSet<_>>());
+    let names = |names: Run<Str>| sorted(&mut tables.texts(names).map(|name| format!("{name:?}")));
+    let source = |pattern: Id<Pattern>| &tables[tables[pattern].source];
+    match keyword {
+        Keyword::Never => "nothing".into(),
+        Keyword::Type(kinds) => format!("type({})", list(kinds.listed())),
+        Keyword::Enum(literals) => {
+            format!("enum({})", sorted(&mut tables[literals].iter().map(|&literal| expr(tables, literal))))
+        }
+        Keyword::Texts(texts) => format!("enum({})", names(texts)),
+        Keyword::Bound(comparison, bound) => format!("{comparison} {:?}", bound.get()),
+        Keyword::MultipleOf(factor) => format!("multipleOf({:?})", factor.get()),
+        Keyword::AtLeast(measure, least) => format!("{measure} >= {least}"),
+        Keyword::AtMost(measure, most) => format!("{measure} <= {most}"),
+        Keyword::Pattern(pattern) => format!("pattern({:?})", source(pattern)),
+        Keyword::Object { properties, patterns, additional } => {
+            let patterns =
+                sorted(&mut tables[patterns].iter().map(|it| format!("{:?}: {}", source(it.pattern), one(it.schema))));
+            format!(
+                "properties({}; {patterns}; {})",
+                list(tables[properties].iter().map(|it| property(tables, it))),
+                one(additional)
+            )
+        }
+        Keyword::Required(required) => format!("required({})", names(required)),
+        Keyword::DependentRequired(name, required) => {
+            format!("dependentRequired({:?}: {})", &tables[name], names(required))
+        }
+        Keyword::PropertyNames(each) => format!("propertyNames({})", one(each)),
+        Keyword::Items { prefix, rest } => format!("items({}; {})", many(prefix), one(rest)),
+        Keyword::UniqueItems => "uniqueItems".into(),
+        Keyword::AllOf(all) => format!("allOf({})", many(all)),
+        Keyword::AnyOf(any) => format!("anyOf({})", many(any)),
+        Keyword::OneOf(any) => format!("oneOf({})", many(any)),
+        Keyword::Not(each) => format!("not({})", one(each)),
+        Keyword::If { test, then, otherwise } => format!("if({}; {}; {})", one(test), one(then), one(otherwise)),
+    }
+}

@@ -47,6 +47,8 @@ words! {
         UndecidablePlan = "undecidable-plan",
         BindingConflict = "binding-conflict",
         CloudflareLimit = "cloudflare-limit",
+        BrokenInvariant = "broken-invariant",
+        Undecided = "undecided",
         UnusedCapability = "unused-capability",
         UnusedDeclaration = "unused-declaration",
         DroppedArgument = "dropped-argument",
@@ -55,6 +57,15 @@ words! {
         LongWrite = "long-write",
         ElicitationOnly = "elicitation-only",
         ToolConfirms = "tool-confirms",
+        DeadRule = "dead-rule",
+        ConstantRule = "constant-rule",
+        RedundantRule = "redundant-rule",
+        EscapableRule = "escapable-rule",
+        FallibleCondition = "fallible-condition",
+        UngovernedTwin = "ungoverned-twin",
+        UnreachableCapability = "unreachable-capability",
+        VacuousInvariant = "vacuous-invariant",
+        TooComplex = "too-complex",
     }
 }
 

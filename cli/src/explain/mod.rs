@@ -1,6 +1,7 @@
 //! `poolc explain`.
 
 mod caller;
+mod who;
 
 use std::io::{self, Write};
 
@@ -22,6 +23,7 @@ use crate::render::{Format, json};
 #[command(after_help = r#"Examples:
   poolc explain unguarded-field
   poolc explain prepare_action
+  poolc explain prepare_action --who
   poolc explain prepare_action --action refund --context pro-member --args '{"charge": "ch_1", "cents": 90000}'
   poolc explain prepare_action --action refund --context pro-member --tier free --connector stripe=syncing"#)]
 pub struct Args {
@@ -34,6 +36,9 @@ pub struct Args {
     /// The capability's input. Without it, the outcomes that depend on arguments are listed
     #[arg(long, value_name = "JSON")]
     args: Option<String>,
+    /// Print the exact conditions for each outcome
+    #[arg(long, conflicts_with_all = ["args", "Caller"])]
+    who: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -84,6 +89,9 @@ fn outline(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failur
         }
         _ => Failure::usage(explain::unknown_target(tables, &args.tool, action)),
     })?;
+    if args.who {
+        return Ok(who::render(tables, tool, action, args.format));
+    }
     let root = explain::outline(&project.compiled, tool, action);
     Ok(match args.format {
         Format::Terminal => format!("{}\n{}", tree.line(&root), tree.steps(&root.steps, "")),

@@ -66,6 +66,9 @@ pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io
     let sealed = unit.out.tables.clone();
     let invariants = unit.invariants(&capabilities, &selectors);
     unit.check_unused();
+    if options.prove && unit.errors() == 0 {
+        unit.prove(&invariants);
+    }
 
     let (sound, Unit { out, deployment, .. }) = (unit.errors() == 0, unit);
     Ok(sound.then_some(Compiled {

@@ -19,6 +19,22 @@ impl View {
         Self(vec![schema])
     }
 
+    pub fn and(mut self, schema: Schema) -> Self {
+        self.0.push(schema);
+        self
+    }
+
+    pub fn schemas(&self) -> &[Schema] {
+        &self.0
+    }
+
+    /// The same for two views that accept the same values for the same reasons.
+    pub fn spell(&self, tables: &Tables) -> String {
+        let each =
+            self.0.iter().filter(|schema| !schema.is_empty()).map(|&schema| crate::spell::schema(tables, schema));
+        each.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
     pub fn kinds(&self, tables: &Tables) -> Kinds {
         let of_schema = |&schema: &Schema| Self::of(schema).kinds(tables).0;
         let allowed = self.0.iter().flat_map(|&schema| &tables[schema]).map(|keyword| match *keyword {

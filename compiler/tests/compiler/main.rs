@@ -4,5 +4,6 @@ mod allocation;
 mod conditions;
 mod gates;
 mod mistakes;
+mod proofs;
 mod schemas;
 mod support;

@@ -85,7 +85,7 @@ impl<'a> Evaluator<'a> {
             Expr::Has(object, name) => Ok(self.value(object, locals)?.get(tables.bytes(name)).is_some()),
             Expr::Compare(comparison, left, right) => {
                 let (left, right) = (self.value(left, locals)?, self.value(right, locals)?);
-                self.spend(expr, locals, || weight(&left))?;
+                self.spend(expr, locals, || shared_weight(&left, &right))?;
                 if comparison.is_equality() {
                     Ok((*left == *right) == (comparison == Comparison::Equal))
                 } else if are_ordered(&left, &right) {
@@ -97,13 +97,8 @@ impl<'a> Evaluator<'a> {
             Expr::In(item, container) => self.contains(expr, container, &*self.value(item, locals)?, locals),
             Expr::Search(search, text, piece) => {
                 let (text, piece) = (self.value(text, locals)?, self.value(piece, locals)?);
-                self.spend(expr, locals, || weight(&text))?;
-                let (text, piece) = text.as_str().zip(piece.as_str()).ok_or(error)?;
-                Ok(match search {
-                    Search::StartsWith => text.starts_with(piece),
-                    Search::EndsWith => text.ends_with(piece),
-                    Search::Contains => text.contains(piece),
-                })
+                self.spend(expr, locals, || weight(if search == Search::Contains { &text } else { &piece }))?;
+                text.as_str().zip(piece.as_str()).map(|(text, piece)| search.finds(text, piece)).ok_or(error)
             }
             Expr::Matches(text, pattern) => {
                 let text = self.value(text, locals)?;
@@ -221,10 +216,10 @@ impl<'a> Evaluator<'a> {
                 self.known(catalog).map(|()| member.is_some_and(|member| self.context.has(catalog, member)))
             }
             // Every item is evaluated: one that fails makes the list fail.
-            Expr::List(items) => {
-                self.spend(expr, locals, || items.len() * weight(item))?;
-                tables[items].iter().try_fold(false, |found, &each| Ok(found | (*self.value(each, locals)? == *item)))
-            }
+            Expr::List(items) => tables[items].iter().try_fold(false, |found, &each| {
+                let each = self.value(each, locals)?;
+                self.spend(expr, locals, || shared_weight(item, &each)).map(|()| found | (*each == *item))
+            }),
             _ => match &*self.value(container, locals)? {
                 list @ Value::List(items) => self.spend(expr, locals, || weight(list)).map(|()| items.contains(item)),
                 map @ Value::Map(_) => Ok(item.as_str().is_some_and(|key| map.get(key).is_some())),
@@ -302,4 +297,12 @@ fn select<'s>(container: Cow<'s, Value<'s>>, key: &Value) -> Option<Cow<'s, Valu
 /// The steps that reading a whole value takes.
 fn weight(value: &Value) -> usize {
     1 + value.as_str().map_or_else(|| value.children().map(weight).sum(), |text| text.len() / 16)
+}
+
+/// The steps that comparing two values takes. Against a literal, no input can make it more.
+fn shared_weight(a: &Value, b: &Value) -> usize {
+    match (a, b) {
+        (Value::Text(a), Value::Text(b)) => 1 + a.len().min(b.len()) / 16,
+        _ => 1 + a.children().zip(b.children()).map(|(a, b)| shared_weight(a, b)).sum::<usize>(),
+    }
 }

@@ -188,7 +188,7 @@ fn is_unique(items: &[Value]) -> bool {
 }
 
 /// In decimal, so that 0.3 is a multiple of 0.1.
-fn is_multiple(number: f64, factor: f64) -> bool {
+pub fn is_multiple(number: f64, factor: f64) -> bool {
     if let (Value::Int(number), Value::Int(factor)) = (Value::number(number), Value::number(factor)) {
         return number % factor == 0;
     }

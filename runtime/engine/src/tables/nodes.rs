@@ -189,22 +189,37 @@ impl Comparison {
     }
 }
 
+impl Search {
+    pub fn finds(self, text: &str, piece: &str) -> bool {
+        match self {
+            Self::StartsWith => text.starts_with(piece),
+            Self::EndsWith => text.ends_with(piece),
+            Self::Contains => text.contains(piece),
+        }
+    }
+}
+
 impl Pattern {
     pub const REJECTED: u16 = 0;
     pub const MATCHED: u16 = 1;
 
-    /// The state after one character, or after the end of the text.
+    /// The class of a character, or of the end of the text.
     #[inline]
-    pub fn step(&self, tables: &Tables, state: u16, character: Option<char>) -> u16 {
-        let class = match character.map(u32::from) {
+    pub fn class(&self, tables: &Tables, character: Option<char>) -> usize {
+        match character.map(u32::from) {
             None => self.stride as usize - 1,
             Some(code @ 0..128) => tables[self.ascii][code as usize].into(),
             Some(code) => {
                 let ranges = &tables[self.wide];
                 ranges[ranges.partition_point(|range| range.first <= code) - 1].class.into()
             }
-        };
-        tables[self.transitions][usize::from(state) * self.stride as usize + class]
+        }
+    }
+
+    /// The state that follows.
+    #[inline]
+    pub fn step(&self, tables: &Tables, state: u16, character: Option<char>) -> u16 {
+        tables[self.transitions][usize::from(state) * self.stride as usize + self.class(tables, character)]
     }
 
     /// Whether the pattern occurs anywhere in the text.

@@ -1,0 +1,287 @@
+//! Rules and capabilities that cannot be what their author meant.
+
+use poolc_engine::tables::*;
+use poolc_spec::Code;
+use rustc_hash::FxHashMap;
+
+use super::diagram::{NONE, Set};
+use super::invariants::verdict;
+use super::space::{Input, Var};
+use super::witness::{Target, Witness};
+use super::{Subject, too_complex};
+use crate::spell;
+use crate::unit::Unit;
+
+/// A warning is not worth a long search.
+const TRIES: usize = 60;
+
+/// What has been seen of each rule, over the capabilities that it selects.
+pub(super) struct Evidence(Vec<Seen>);
+
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    /// Some call gets as far as the rule.
+    is_reached: bool,
+    can_hold: bool,
+    can_miss: bool,
+    can_matter: bool,
+    has_failed: bool,
+    was_escaped: bool,
+}
+
+/// Whether whoever meets the first requirement has met the second.
+pub(crate) fn is_at_least(strict: (&Tables, Id<Requirement>), lax: (&Tables, Id<Requirement>)) -> bool {
+    let roles = |(tables, id): (&'_ Tables, Id<Requirement>)| {
+        tables.member_names(Catalog::Roles, tables[id].roles).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let accepted = roles(lax);
+    strict.0[strict.1].quorum >= lax.0[lax.1].quorum && roles(strict).iter().all(|role| accepted.contains(role))
+}
+
+impl Evidence {
+    pub fn new(tables: &Tables) -> Self {
+        Self(vec![Seen::default(); tables.rules.len()])
+    }
+
+    /// `is_unclaimed` is whether no invariant will say so if the prover gives up.
+    pub fn gather(&mut self, unit: &mut Unit, subject: &mut Subject, is_unclaimed: bool) {
+        let (tables, policy) = (subject.tables, subject.model.policies[0].clone());
+        let (capability, (name, written)) = (&tables[subject.id], unit.registry.capabilities.at(subject.id.index()));
+        if policy.allowed == NONE && capability.mode != Mode::Forbidden && !subject.model.space.is_exhausted() {
+            unit.warn(&[&written.allow], unreachable(unit, subject, name.span));
+        }
+        let coverage = Coverage::new(subject);
+        for (governed, truth) in tables[capability.governed].iter().zip(&policy.rules) {
+            let space = &mut subject.model.space;
+            let (holds, fails) = (space.and(policy.governed, truth.holds), space.and(policy.governed, truth.fails));
+            let seen = &mut self.0[governed.rule.index()];
+            let matters = seen.can_matter || fails != NONE || coverage.is_needed(subject, governed, holds);
+            let is_unknown = subject.model.space.is_exhausted();
+            seen.is_reached |= policy.governed != NONE;
+            seen.can_hold |= holds != NONE || is_unknown;
+            seen.can_miss |= holds != policy.governed || is_unknown;
+            seen.can_matter |= matters || is_unknown;
+            seen.has_failed = seen.has_failed || can_fail(unit, subject, governed, fails);
+            seen.was_escaped = seen.was_escaped || can_be_escaped(unit, subject, &coverage, governed, holds);
+        }
+        if subject.model.space.is_exhausted() && is_unclaimed {
+            let message = format!("the warnings about `{name}` are undecided: {}", too_complex(&subject.model));
+            let warning = Code::TooComplex.at(
+                name.span,
+                message,
+                "split the rule, or keep the facts that belong together next to each other in it",
+            );
+            unit.warn(&[&written.allow], unit.blame(warning, subject.model.culprit.map(|(_, rule)| rule)));
+        }
+    }
+
+    pub fn report(self, unit: &mut Unit, tables: &Tables, entrances: &[Option<Target>]) {
+        for (at, seen) in self.0.into_iter().enumerate().filter(|(_, seen)| seen.is_reached) {
+            let (name, written) = unit.registry.governance.at(at);
+            let when = written.when.get().map(|when| when.span);
+            let warning = match when {
+                Some(when) if !seen.can_hold => {
+                    Code::DeadRule.at(when, format!("the rule `{name}` never holds"), "no call that passes the gates and the schema meets this condition; correct it, or remove the rule")
+                }
+                Some(when) if !seen.can_miss => {
+                    Code::ConstantRule.at(when, format!("the rule `{name}` always holds"), "every call that passes the gates and the schema meets this condition; correct it, or remove `when`")
+                }
+                _ if !seen.can_matter => {
+                    let help = "wherever it holds, the capability's own mode or another rule already asks for as much; tighten it, or remove it";
+                    Code::RedundantRule.at(name.span, format!("the rule `{name}` changes no decision"), help)
+                }
+                _ => continue,
+            };
+            unit.warn(&[&written.allow], warning);
+        }
+        twin_routes(unit, tables, entrances);
+    }
+}
+
+fn unreachable(unit: &Unit, subject: &mut Subject, place: poolc_spec::Span) -> poolc_spec::Diagnostic {
+    let governed = subject.model.policies[0].governed;
+    let witness = subject.model.witness(governed, subject.target, 0, TRIES, |it| {
+        it.decision(subject.tables).reason >= Some(Reason::ConditionError)
+    });
+    let cause = match witness.as_ref().map(|it| it.decision(subject.tables).reason) {
+        Some(Some(Reason::Unavailable)) => "no version of its runtime takes the callers who pass its gates and rules",
+        _ if governed != NONE => "the rules deny every call that passes its gates",
+        _ => "no call passes its gates and fits its schema",
+    };
+    let warning = Code::UnreachableCapability.at(
+        place,
+        format!("nobody can call `{}`: {cause}", subject.name()),
+        "loosen what locks callers out, or write `mode: forbidden` if that is meant",
+    );
+    witness.iter().fold(warning, |warning, witness| unit.with_witness(warning, witness))
+}
+
+/// For each mode and requirement that a rule asks for: where at least one rule asks for as much, and where two do.
+struct Coverage(FxHashMap<Demand, (Set, Set)>);
+
+type Demand = (Mode, Option<Id<Requirement>>);
+
+impl Coverage {
+    fn new(subject: &mut Subject) -> Self {
+        let (tables, mut all) = (subject.tables, FxHashMap::default());
+        let (capability, policy) = (&tables[subject.id], &subject.model.policies[0]);
+        let of_rules = tables[capability.governed]
+            .iter()
+            .zip(&policy.rules)
+            .map(|(it, truth)| ((it.mode, tables[it.rule].approvers), truth.holds));
+        let demands: Vec<_> =
+            of_rules.chain([((capability.mode, tables.details_of(subject.id).approvers), policy.governed)]).collect();
+        for &(demand, _) in &demands[..demands.len() - 1] {
+            let is_as_much = |other: Demand| match other.1.zip(demand.1) {
+                Some((other, own)) => is_at_least((tables, other), (tables, own)),
+                None => other.0 >= demand.0,
+            };
+            all.entry(demand).or_insert_with(|| {
+                subject.model.space.spend(demands.len());
+                subject
+                    .model
+                    .space
+                    .once_and_twice(&Vec::from_iter(demands.iter().filter(|it| is_as_much(it.0)).map(|it| it.1)))
+            });
+        }
+        Self(all)
+    }
+
+    fn of(&self, tables: &Tables, governed: &Governed) -> (Set, Set) {
+        self.0[&(governed.mode, tables[governed.rule].approvers)]
+    }
+
+    fn is_needed(&self, subject: &mut Subject, governed: &Governed, holds: Set) -> bool {
+        subject.model.space.without(holds, self.of(subject.tables, governed).1) != NONE
+    }
+}
+
+fn can_fail(unit: &mut Unit, subject: &Subject, governed: &Governed, fails: Set) -> bool {
+    let (name, written) = unit.registry.governance.at(governed.rule.index());
+    let is_one = |witness: &Witness| {
+        witness.replay(subject.tables, |replay| {
+            replay.decision.reason == Some(Reason::ConditionError)
+                && replay.evaluator.test(governed.when, None).is_err()
+        })
+    };
+    let Some(witness) = subject.model.witness(fails, subject.target, 0, TRIES, is_one) else { return false };
+    let help = "guard the index, division or conversion, or bound the argument in its schema";
+    let message = format!("the condition of `{name}` can fail to evaluate, which denies a valid call");
+    let warning = Code::FallibleCondition.at(written.when.get().map_or(name.span, |when| when.span), message, help);
+    unit.warn(&[&written.allow], unit.with_witness(warning, &witness));
+    true
+}
+
+/// The fields of `args` whose presence a condition tests and whose value it reads, each as the expression that reads it.
+fn guarded_arguments(tables: &Tables, when: Id<Expr>) -> Vec<Id<Expr>> {
+    let (mut pending, mut tested, mut read) = (vec![when], Vec::new(), Vec::new());
+    while let Some(node) = pending.pop() {
+        match tables[node] {
+            Expr::Has(object, name) => tested.push(Expr::Field(object, name)),
+            Expr::Field(..) => read.push(node),
+            _ => {}
+        }
+        pending.extend(tables[node].operands(tables));
+    }
+    read.retain(|&node| tested.contains(&tables[node]) && spell::expr(tables, node).starts_with("args"));
+    read
+}
+
+fn can_be_escaped(
+    unit: &mut Unit,
+    subject: &mut Subject,
+    coverage: &Coverage,
+    governed: &Governed,
+    holds: Set,
+) -> bool {
+    let (tables, (name, written)) = (subject.tables, unit.registry.governance.at(governed.rule.index()));
+    for field in guarded_arguments(tables, governed.when) {
+        let model = &mut subject.model;
+        let Some(var) = model.reader(0).and_then(|mut reader| reader.input_of(field)) else { continue };
+        let depends_on_it = |other: Var| {
+            matches!(model.space.vars[other].input, Input::Opaque { .. })
+                || model.space.lineage(other).contains(&&model.space.vars[var].input)
+        };
+        let levels: Vec<_> = model.space.order.iter().map(|&other| depends_on_it(other)).collect();
+        let is_absent = model.space.is_absent(var);
+        let held_with_it = model.space.without(holds, is_absent);
+        let could_hold = model.space.forget(held_with_it, &|level| levels[level as usize], &mut FxHashMap::default());
+        let without_it = model.space.all(&[could_hold, is_absent, model.policies[0].allowed]);
+        let escapes = model.space.without(without_it, coverage.of(tables, governed).0);
+        let is_one = |witness: &Witness| {
+            witness.replay(tables, |replay| {
+                replay.decision.reason.is_none()
+                    && !replay.decision.rules.contains(&governed.rule)
+                    && replay.evaluator.value(field, None).is_err()
+            })
+        };
+        let Some(witness) = model.witness(escapes, subject.target, 0, TRIES, is_one) else { continue };
+        let path = spell::expr(tables, field);
+        let message = format!(
+            "a caller escapes the rule `{name}` by leaving `{path}` out, and gets {}",
+            verdict(subject, &witness)
+        );
+        let help = format!(
+            "if no value can mean more than any value, write `!has({path}) || …`; else make it required, or give it a `default`"
+        );
+        let warning = Code::EscapableRule.at(written.when.get().map_or(name.span, |when| when.span), message, help);
+        unit.warn(&[&written.allow], unit.with_witness(warning, &witness));
+        return true;
+    }
+    false
+}
+
+/// A rule guards a capability, not its route. A second capability on that route is a way around it.
+fn twin_routes(unit: &mut Unit, tables: &Tables, entrances: &[Option<Target>]) {
+    let mut by_route: FxHashMap<_, Vec<(Id<Capability>, &Route)>> = FxHashMap::default();
+    for id in tables.all::<Capability>().filter(|id| entrances[id.index()].is_some()) {
+        for route in &tables[tables[id].routes] {
+            let path: Vec<_> = tables[route.path].iter().map(|part| (part.literal, part.value.is_some())).collect();
+            by_route
+                .entry((route.runtime, route.method, path, Some(route.operation).filter(|_| route.method.is_none())))
+                .or_default()
+                .push((id, route));
+        }
+    }
+    // Routes that send different constants in one field are different operations.
+    let constants = |route: &Route| {
+        tables[route.with.unwrap_or_default()].iter().filter(|field| tables.constant(field.value).is_some())
+    };
+    let differ =
+        |a: &Route, b: &Route| constants(a).any(|a| constants(b).any(|b| a.name == b.name && a.value != b.value));
+    for sharing in by_route.into_values().filter(|sharing| sharing.len() > 1) {
+        let mut rules: Vec<_> = sharing
+            .iter()
+            .flat_map(|&(id, route)| tables[tables[id].governed].iter().map(move |rule| (rule, id, route)))
+            .collect();
+        rules.sort_by_key(|(rule, ..)| rule.rule);
+        rules.dedup_by_key(|(rule, ..)| rule.rule);
+        for &(twin, route) in &sharing {
+            let (capability, (name, written)) = (&tables[twin], unit.registry.capabilities.at(twin.index()));
+            let is_missing = |&&(rule, _, other): &&(&Governed, Id<Capability>, &Route)| {
+                let stands_in = |own: &Governed| {
+                    own.rule == rule.rule
+                        || own.mode >= rule.mode && (own.when == rule.when || tables[own.when] == Expr::Bool(true))
+                };
+                capability.mode < rule.mode
+                    && !tables[capability.governed].iter().any(stands_in)
+                    && !differ(route, other)
+            };
+            let Some(&(rule, governed, _)) = rules.iter().take(100).find(is_missing) else { continue };
+            let (rule_name, rule_written) = unit.registry.governance.at(rule.rule.index());
+            let message = format!(
+                "`{name}` has the same route as `{}`, and the rule `{rule_name}` does not select it",
+                &tables[tables[governed].name]
+            );
+            let warning = Code::UngovernedTwin.at(
+                written.route.key,
+                message,
+                "callers can get around the rule through it; add it to the rule's `match`",
+            );
+            unit.warn(
+                &[&written.allow, &rule_written.allow],
+                warning.related(rule_written.r#match.key, "the rule selects only these"),
+            );
+        }
+    }
+}

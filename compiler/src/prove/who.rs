@@ -1,0 +1,49 @@
+//! The exact conditions for each outcome of one capability.
+
+use poolc_engine::tables::*;
+
+use super::diagram::{ALL, NONE};
+use super::{Budget, Model, Side, sentence, too_complex};
+use crate::spell;
+
+/// Cases, any of which is enough, each with facts that must all be so.
+pub type Cases = Vec<Vec<String>>;
+
+pub struct Access {
+    /// What every allowed call has, besides a valid context and arguments that fit.
+    pub needs: Vec<String>,
+    /// Among the calls that have all that. An approval is listed for each requirement that it can have.
+    pub outcomes: Vec<(Outcome, Option<String>, Cases)>,
+}
+
+/// Fails, with the reason, where the prover gives up.
+pub fn who(tables: &Tables, capability: Id<Capability>) -> Result<Access, String> {
+    let mut model = Model::new(&[Side { tables, capability: Some(capability) }], &[], 4 * Budget::default().0);
+    let (policy, valid) = (model.policies[0].clone(), model.valid(0));
+    let needs = policy
+        .gates
+        .iter()
+        .map(|&gate| sentence(&model.describe(gate, valid)))
+        .filter(|need| !need.is_empty())
+        .collect();
+    let mut outcomes = Vec::new();
+    for &outcome in Outcome::ALL {
+        let calls = model.outcome(0, outcome);
+        if model.space.and(calls, policy.governed) == NONE {
+            continue;
+        }
+        let requirements = if outcome == Outcome::Approval { model.requirements(0) } else { Vec::new() };
+        let mut each: Vec<_> = requirements
+            .into_iter()
+            .map(|(requirement, applies)| (Some(spell::requirement(tables, requirement)), applies))
+            .collect();
+        if each.is_empty() {
+            each.push((None, ALL));
+        }
+        for (approvers, applies) in each {
+            let calls = model.space.and(calls, applies);
+            outcomes.extend((calls != NONE).then(|| (outcome, approvers, model.describe(calls, policy.governed))));
+        }
+    }
+    if model.space.is_exhausted() { Err(too_complex(&model)) } else { Ok(Access { needs, outcomes }) }
+}

@@ -1,0 +1,422 @@
+//! The prover and `diff` against exhaustive enumeration through `resolve`, on small random registries.
+//!
+//! Each registry draws on a few dimensions, whose values below include one of every class that it could tell apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use fastrand::Rng;
+use poolc_compiler::diff::{Kind, diff};
+use poolc_compiler::{Compiled, Options, compile, compile_text};
+use poolc_engine::tables::{Catalog, Outcome};
+use poolc_engine::{Call, Context, Decision, Origin, Reason, Tables, Value, resolve};
+use poolc_spec::{Code, Diagnostic, OneFile};
+use serde_json::{Value as Json, json};
+
+use crate::support::{Pick, merge, registry, value};
+
+const TEXTS: [&str; 14] = ["", "a", "b", "ab", "x", "ax", "xb", "xx", "axb", "axx", "xxb", "xxx", ".", "aab"];
+
+/// Something that a registry can turn on.
+struct Dimension {
+    /// Parts of a registry, of which it has one. `gate` is merged into the capability.
+    declarations: Vec<Json>,
+    exact: &'static [&'static str],
+    opaque: &'static [&'static str],
+    /// Parts of a call.
+    values: Vec<Json>,
+}
+
+fn gate(keys: Json) -> Json {
+    json!({"capabilities": {"case": keys}})
+}
+
+fn argument(name: &str, schema: Json, required: bool) -> Json {
+    let all_of = if required { json!({"dependentRequired": {"always": [name]}}) } else { json!({}) };
+    let mut input = json!({"type": "object", "properties": {name: schema, "always": {"const": 1, "default": 1}}});
+    merge(&mut input, all_of);
+    gate(json!({"input": input}))
+}
+
+fn given(part: &str, name: &str, values: impl IntoIterator<Item = Json>) -> Vec<Json> {
+    values.into_iter().map(|value| json!({part: {name: value}})).chain([json!({})]).collect()
+}
+
+fn product(a: &[Json], b: &[Json]) -> Vec<Json> {
+    a.iter().flat_map(|a| b.iter().map(move |b| merged([a, b]))).collect()
+}
+
+fn merged<'j>(parts: impl IntoIterator<Item = &'j Json>) -> Json {
+    let mut whole = json!({});
+    parts.into_iter().for_each(|part| merge(&mut whole, part.clone()));
+    whole
+}
+
+fn dimensions() -> Vec<Dimension> {
+    let subsets = |a, b| [json!([a]), json!([b]), json!([a, b])];
+    let states = || ["connected", "syncing", "degraded"].map(Json::from);
+    let connector = |name: &str| {
+        states()
+            .into_iter()
+            .map(|state| json!({"context": {"connectors": {name: state}}}))
+            .chain([json!({})])
+            .collect::<Vec<_>>()
+    };
+    let numbers = [-1.5, -1.0, 0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0].map(Json::from);
+    let texts = || TEXTS.map(Json::from);
+    let nested = |inner: Json, outer: Json| {
+        argument("o", merged([&json!({"type": "object", "properties": {"f": inner}}), &outer]), false)
+    };
+    vec![
+        Dimension {
+            declarations: product(
+                &[
+                    json!({"tiers": ["free", "pro"]}),
+                    json!({"tiers": ["free", "gold", "pro"]}),
+                    json!({"tiers": ["pro", "free"]}),
+                ],
+                &[json!({}), gate(json!({"tier": "pro"}))],
+            ),
+            exact: &["tier >= 'pro'", "tier == 'free'", "tier < 'free'", "tier in ['pro']"],
+            opaque: &["tier.contains('r')"],
+            values: given("context", "tier", ["free", "gold", "pro"].map(Json::from)),
+        },
+        Dimension {
+            declarations: vec![json!({}), gate(json!({"roles": ["a"]})), gate(json!({"roles": ["a", "b"]}))],
+            exact: &["'a' in roles", "'b' in roles", "roles.exists(r, r != 'a')", "['a', 'b'].all(r, r in roles)"],
+            opaque: &["size(roles) == 1"],
+            values: given("context", "roles", subsets("a", "b")),
+        },
+        Dimension {
+            declarations: product(
+                &[json!({"scopes": ["r", "w"]}), json!({"scopes": {"r": [], "w": ["r"]}})],
+                &[json!({}), gate(json!({"scopes": ["r"]})), gate(json!({"scopes": ["r", "w"]}))],
+            ),
+            exact: &["'r' in scopes", "'w' in scopes"],
+            opaque: &["size(scopes) > 1"],
+            values: given("context", "scopes", subsets("r", "w")),
+        },
+        Dimension {
+            declarations: product(
+                &["c", "c or d", "c and d"].map(|it| gate(json!({"connectors": it}))),
+                &[json!({}), gate(json!({"sync": "any"}))],
+            ),
+            exact: &["'c' in connectors", "'d' in connectors"],
+            opaque: &[],
+            values: product(&connector("c"), &connector("d")),
+        },
+        Dimension {
+            declarations: vec![
+                argument("n", json!({"type": "integer"}), true),
+                argument("n", json!({"type": "integer", "minimum": 1}), false),
+                argument("n", json!({"type": "number", "exclusiveMaximum": 3}), false),
+                argument("n", json!({"type": "number", "default": 2}), false),
+                argument("n", json!({"type": ["integer", "null"], "not": {"const": 2}}), false),
+                argument("n", json!({"type": "integer", "oneOf": [{"maximum": 2}, {"minimum": 1}]}), false),
+            ],
+            exact: &[
+                "has(args.n)",
+                "N args.n > 1",
+                "N args.n <= 1.5",
+                "N args.n == 2",
+                "N args.n in [0, 3]",
+                "N (args.n < 1 ? 0 : 2) >= args.n",
+            ],
+            opaque: &["N double(args.n) * 2.0 > 3.0", "N 6 / int(args.n) > 2"],
+            values: given("args", "n", numbers.into_iter().chain([json!(null)])),
+        },
+        Dimension {
+            declarations: product(
+                &[
+                    argument("s", json!({"type": "string"}), false),
+                    argument("s", json!({"type": "string", "maxLength": 2}), false),
+                    argument("s", json!({"enum": ["a", "ab", "b"], "default": "ab"}), false),
+                ],
+                &[
+                    json!({"attributes": {"org": {"type": "string"}}}),
+                    json!({"attributes": {"org": {"type": "string", "default": "a"}}}),
+                ],
+            ),
+            exact: &[
+                "S args.s == 'a'",
+                "S args.s.startsWith('a')",
+                "S args.s.endsWith('b')",
+                "S args.s == attributes.org",
+                "S size(args.s) > 1",
+                "attributes.org != 'a'",
+            ],
+            opaque: &["S args.s.contains('b')", "S args.s.matches('^.b')", "S args.s < attributes.org"],
+            values: product(
+                &given("args", "s", texts()),
+                &given("context", "attributes", texts().map(|org| json!({"org": org}))),
+            ),
+        },
+        Dimension {
+            declarations: vec![
+                nested(json!({"type": "boolean"}), json!({})),
+                nested(json!({"type": "boolean", "default": true}), json!({})),
+                nested(json!({"type": "boolean", "default": true}), json!({"default": {}})),
+                nested(json!({"type": "boolean"}), json!({"required": ["f"], "additionalProperties": false})),
+            ],
+            exact: &["has(args.o)", "has(args.o) && has(args.o.f)", "has(args.o) && has(args.o.f) && args.o.f"],
+            opaque: &["has(args.o) && size(args.o) == 1"],
+            values: given(
+                "args",
+                "o",
+                product(&[json!({}), json!({"f": true}), json!({"f": false})], &[json!({}), json!({"g": 1})]),
+            ),
+        },
+        Dimension {
+            declarations: [
+                json!({"items": {"type": "integer"}}),
+                json!({"items": {"enum": [1]}}),
+                json!({"items": {"type": "integer"}, "maxItems": 1}),
+            ]
+            .map(|keys| argument("l", merged([&json!({"type": "array", "default": []}), &keys]), false))
+            .into(),
+            exact: &["size(args.l) > 0", "size(args.l) >= 2"],
+            opaque: &["1 in args.l", "args.l[0] == 1", "args.l.exists(i, i > 1)"],
+            values: given(
+                "args",
+                "l",
+                [json!([]), json!([1]), json!([2]), json!([1, 1]), json!([1, 2]), json!([2, 2])],
+            ),
+        },
+    ]
+}
+
+struct World<'d> {
+    rng: Rng,
+    dimensions: Vec<&'d Dimension>,
+    has_opaque: bool,
+}
+
+impl<'d> World<'d> {
+    fn new(all: &'d [Dimension], seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let dimensions = rng.choose_multiple(all, 2 + usize::from(seed % 4 == 0));
+        Self { rng, dimensions, has_opaque: seed % 3 == 0 }
+    }
+
+    fn condition(&mut self, depth: u32) -> String {
+        if depth > 0 && self.rng.bool() {
+            let (a, b) = (self.condition(depth - 1), self.condition(depth - 1));
+            return self.rng.pick(&[format!("({a}) && ({b})"), format!("({a}) || ({b})"), format!("!({a})")]);
+        }
+        let dimension = self.rng.pick(&self.dimensions);
+        let atom = self.rng.pick(&[dimension.exact, if self.has_opaque { dimension.opaque } else { &[] }].concat());
+        atom.replace("N ", "has(args.n) && args.n != null && ").replace("S ", "has(args.s) && ")
+    }
+
+    /// One of the registry's independent parts: a dimension's declarations, the capability's mode, or a rule.
+    fn part(&mut self, at: usize) -> Json {
+        let demand = |rng: &mut Rng, modes: &[&str]| match rng.pick(modes) {
+            "approval" => {
+                json!({"mode": "approval", "approvers": {"roles": rng.pick(&[&["a"][..], &["a", "b"]]), "quorum": rng.u8(1..3)}})
+            }
+            mode => json!({"mode": mode}),
+        };
+        match at.checked_sub(self.dimensions.len()) {
+            None => self.rng.pick(&self.dimensions[at].declarations),
+            Some(0) if self.rng.bool() => json!({}),
+            Some(0) => {
+                gate(merged([&json!({"effect": "write"}), &demand(&mut self.rng, &["auto", "proposal", "approval"])]))
+            }
+            Some(rule) => {
+                let (when, demand) = (self.condition(2), demand(&mut self.rng, &["proposal", "approval", "forbidden"]));
+                json!({"governance": {format!("rule{rule}"): merged([&json!({"match": "case", "when": when}), &demand])}})
+            }
+        }
+    }
+
+    fn parts(&mut self) -> Vec<Json> {
+        (0..self.dimensions.len() + 3).map(|at| self.part(at)).collect()
+    }
+
+    /// Every context, and every set of arguments.
+    fn calls(&self) -> [Vec<Value<'static>>; 2] {
+        ["context", "args"].map(|part| {
+            let of = |dimension: &Dimension| {
+                dimension
+                    .values
+                    .iter()
+                    .map(|value| value.get(part).unwrap_or(&json!({})).to_string())
+                    .collect::<BTreeSet<_>>()
+            };
+            let all = self.dimensions.iter().fold(vec![json!({})], |all, it| {
+                product(&all, &Vec::from_iter(of(it).iter().map(|text| text.parse().unwrap())))
+            });
+            all.iter().map(value).collect()
+        })
+    }
+}
+
+fn text(parts: &[Json]) -> String {
+    registry(json!({}), merged([&json!({"roles": ["a", "b"], "connectors": ["c", "d"]})].into_iter().chain(parts)))
+}
+
+fn decisions(tables: &Tables, [contexts, arguments]: &[Vec<Value<'static>>; 2]) -> Vec<Decision> {
+    let calls: Vec<_> = arguments.iter().map(|args| Call::new(tables, "run", None, args.borrowed())).collect();
+    let of_context = |context: &Value| {
+        let (context, problems) = Context::decode(tables, context.borrowed(), Origin::Written);
+        assert!(problems.is_empty(), "{}", problems[0]);
+        calls.iter().map(|call| resolve(tables, &context, call, &mut ())).collect::<Vec<_>>()
+    };
+    contexts.iter().flat_map(of_context).collect()
+}
+
+fn replay(tables: &Tables, call: &Value<'static>) -> Decision {
+    decisions(tables, &["context", "args"].map(|part| vec![call.get(part).unwrap().clone()])).remove(0)
+}
+
+pub fn findings(yaml: &str) -> Vec<Diagnostic> {
+    compile(&OneFile(yaml), Path::new(OneFile::PATH), Options { prove: true, ..Options::default() })
+        .unwrap()
+        .diagnostics
+}
+
+#[test]
+fn invariants_and_warnings_agree_with_enumeration() {
+    let (all, mut tally) = (dimensions(), BTreeMap::new());
+    for seed in 0..500 {
+        let mut world = World::new(&all, seed);
+        let (mut parts, when, calls) = (world.parts(), world.condition(1), world.calls());
+        let (is_never, mode) = (
+            world.rng.bool(),
+            world.rng.pick(&["allowed", "allowed", "read or auto", "proposal", "approval", "forbidden"]),
+        );
+        let tables = compile_text(&text(&parts)).unwrap().tables;
+        // A registry whose one rule is the invariant's condition tells where that is true, and where it fails.
+        let probe = json!({"governance": {"probe": {"match": "case", "when": when, "mode": "forbidden"}}});
+        let probe = compile_text(&text(&[&parts[..world.dimensions.len() + 1], &[probe]].concat())).unwrap().tables;
+        let counts = |decision: &Decision, probed: &Decision| {
+            let outcome = if decision.reason == Some(Reason::Forbidden) {
+                "forbidden".into()
+            } else {
+                decision.outcome.to_string()
+            };
+            let has_outcome = if mode == "allowed" { decision.reason.is_none() } else { mode.contains(&outcome) };
+            has_outcome
+                && (probed.reason == Some(Reason::Forbidden)
+                    || is_never && probed.reason == Some(Reason::ConditionError))
+        };
+        let decided = decisions(&tables, &calls);
+        let occurs = decided.iter().zip(decisions(&probe, &calls)).any(|(decision, probed)| counts(decision, &probed));
+
+        parts.push(json!({"invariants": {"claim": format!("{} {mode} for case when {when}", if is_never { "never" } else { "sometimes" })}}));
+        let yaml = text(&parts);
+        let (found, case) = (findings(&yaml), format!("seed {seed}: {yaml}"));
+        let verdict = found.iter().find(|it| matches!(it.code, Code::BrokenInvariant | Code::Undecided));
+        match verdict.map(|it| (it.code, &it.call)) {
+            Some((Code::Undecided, _)) => assert!(world.has_opaque, "undecided, {case}"),
+            Some((_, Some(call))) if is_never => {
+                assert!(counts(&replay(&tables, call), &replay(&probe, call)) && (occurs || world.has_opaque), "{case}")
+            }
+            Some(_) => assert!(!is_never && !occurs, "wrongly broken, {case}"),
+            None => assert!(occurs != is_never || !is_never && world.has_opaque, "wrongly proved, {case}"),
+        }
+        *tally.entry((is_never, verdict.map(|it| it.code))).or_insert(0) += 1;
+        check_warnings(&tables, &decided, &found, world.has_opaque, &case);
+    }
+    assert!(
+        tally.iter().filter(|((_, code), count)| *code != Some(Code::Undecided) && **count > 50).count() == 4,
+        "{tally:?}"
+    );
+}
+
+fn check_warnings(tables: &Tables, decided: &[Decision], found: &[Diagnostic], has_opaque: bool, case: &str) {
+    let governed: Vec<_> =
+        decided.iter().filter(|it| it.reason.is_none_or(|reason| reason >= Reason::ConditionError)).collect();
+    let agree = |code, name: &str, is_so: bool| {
+        let is_said = found.iter().any(|it| it.code == code && it.message.contains(name));
+        assert!(is_said == is_so || has_opaque && !is_said, "{code} of {name} said: {is_said}, {case}");
+    };
+    agree(Code::UnreachableCapability, "case", decided.iter().all(|it| it.reason.is_some()));
+    for rule in tables.all::<poolc_engine::tables::Rule>().filter(|_| !governed.is_empty()) {
+        let (name, holding) =
+            (&tables[tables[rule].name], governed.iter().filter(|it| it.rules.contains(&rule)).count());
+        agree(Code::DeadRule, name, holding == 0);
+        agree(Code::ConstantRule, name, holding == governed.len());
+    }
+}
+
+/// Whether some group of people, each with any roles, could approve under `lax` and not under `strict`.
+fn approves_more_easily(lax: (&Tables, &Decision), strict: (&Tables, &Decision)) -> bool {
+    let satisfies = |people: &[&[&str]], (tables, decision): (&Tables, &Decision)| {
+        decision.approvals(tables).into_iter().all(|it| {
+            let qualifies = |roles: &&&[&str]| {
+                tables.member_names(Catalog::Roles, tables[it].roles).any(|role| roles.contains(&role))
+            };
+            people.iter().filter(qualifies).count() >= tables[it].quorum as usize
+        })
+    };
+    let person: [&[&str]; 3] = [&[], &["a"], &["b"]];
+    person
+        .iter()
+        .flat_map(|&a| person.map(|b| [a, b]))
+        .any(|people| satisfies(&people, lax) && !satisfies(&people, strict))
+}
+
+fn shifts(before: (&Tables, &Decision), after: (&Tables, &Decision)) -> Vec<(Kind, String, String)> {
+    let is_laxer = |a: (&Tables, &Decision), b: (&Tables, &Decision)| {
+        a.1.outcome < b.1.outcome || [a.1.outcome, b.1.outcome] == [Outcome::Approval; 2] && approves_more_easily(a, b)
+    };
+    let kinds = [(Kind::Widened, is_laxer(after, before)), (Kind::Narrowed, is_laxer(before, after))];
+    kinds
+        .into_iter()
+        .filter(|it| it.1)
+        .map(|(kind, _)| (kind, before.1.outcome.to_string(), after.1.outcome.to_string()))
+        .collect()
+}
+
+#[test]
+fn diff_agrees_with_enumeration() {
+    let (all, mut tally) = (dimensions(), BTreeMap::new());
+    for seed in 0..500 {
+        let mut world = World::new(&all, seed);
+        let (old, calls) = (world.parts(), world.calls());
+        let (mut new, changed) = (old.clone(), world.rng.usize(..old.len()));
+        new[changed] = world.part(changed);
+        let case = format!("seed {seed}: {}\n{} became {}", text(&old), old[changed], new[changed]);
+        let [before, after]: [Compiled; 2] = [old, new].map(|parts| compile_text(&text(&parts)).unwrap());
+        let pairs: BTreeSet<_> = decisions(&before.tables, &calls)
+            .into_iter()
+            .zip(decisions(&after.tables, &calls))
+            .map(|(a, b)| (a.outcome, a.rules, b.outcome, b.rules))
+            .collect();
+        let capability = before.tables.capability("case");
+        let decision = |outcome, rules| Decision { outcome, rules, reason: None, capability, route: None };
+        let expected: BTreeSet<_> = pairs
+            .into_iter()
+            .flat_map(|(a, a_rules, b, b_rules)| {
+                shifts((&before.tables, &decision(a, a_rules)), (&after.tables, &decision(b, b_rules)))
+            })
+            .collect();
+
+        let changes = diff(&before, &after);
+        let mut found = BTreeSet::new();
+        for change in changes.iter().filter(|change| matches!(change.kind, Kind::Widened | Kind::Narrowed)) {
+            let (call, shift) =
+                (change.call.as_ref().unwrap(), (change.kind, change.before.clone(), change.after.clone()));
+            assert!(
+                shifts((&before.tables, &replay(&before.tables, call)), (&after.tables, &replay(&after.tables, call)))
+                    .contains(&shift),
+                "{call}, {case}"
+            );
+            found.insert(shift);
+        }
+        let is_undecided = changes.iter().any(|change| change.kind == Kind::Undecided);
+        if world.has_opaque {
+            assert!(
+                is_undecided || expected.iter().all(|shift| found.iter().any(|it| it.0 == shift.0)),
+                "{expected:?} and {found:?}, {case}"
+            );
+        } else {
+            assert_eq!((&found, is_undecided), (&expected, false), "{case}");
+        }
+        for kind in found.into_iter().map(|shift| Some(shift.0)).chain(expected.is_empty().then_some(None)) {
+            *tally.entry(kind).or_insert(0) += 1;
+        }
+    }
+    assert!(tally.len() == 3 && tally.values().all(|&count| count > 80), "{tally:?}");
+}
