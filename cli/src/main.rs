@@ -19,6 +19,10 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
 
+/// Compiling is mostly small allocations, which the system allocator serves slowly on any thread but the first.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The compiler recurses over what it reads, to the depths in `poolc_spec::limits`. Only the pages in use are committed.
 const STACK_BYTES: usize = 64 << 20;
 

@@ -1,6 +1,7 @@
 //! The `poolc` binary, run as users run it.
 
 mod diagnostics;
+mod diff;
 mod docs;
 mod eval;
 mod explain;

@@ -4,6 +4,7 @@ mod allocation;
 mod conditions;
 mod gates;
 mod mistakes;
+mod promises;
 mod proofs;
 mod schemas;
 mod support;

@@ -1,12 +1,13 @@
 //! One-token mistakes, made throughout the reference registry.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use poolc_compiler::{Compilation, Options, compile};
-use poolc_spec::{Files, Loader, Node, Span};
+use poolc_compiler::{Compilation, Options};
+use poolc_spec::{Loader, Node, Span};
+
+use crate::support::Texts;
 
 /// Maps whose keys are names that the author chooses.
 const NAMING: &str = "actions attributes capabilities contexts environments governance invariants properties runtimes \
@@ -15,36 +16,6 @@ const NAMING: &str = "actions attributes capabilities contexts environments gove
 const USING: &str = "$ref action adapter builtin capability connectors context decision domain domains effect \
                      entity_type entity_types match mode notify on operators published reason redact required roles \
                      route rules runtime scopes sync tier to tool type when";
-
-#[derive(Clone)]
-struct Texts(BTreeMap<PathBuf, String>);
-
-impl Files for Texts {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.0.get(path).map(|text| text.clone().into()).ok_or(io::ErrorKind::NotFound.into())
-    }
-
-    fn glob(&self, _: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        Ok(self.0.keys().filter(|path| path.parent() == Path::new(pattern).parent()).cloned().collect())
-    }
-}
-
-impl Texts {
-    #[expect(clippy::disallowed_methods, reason = "the compiler does no I/O, but this test reads the registry")]
-    fn reference() -> Self {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-        let folders = ["registry", "registry/schemas"].map(|folder| root.join(folder).read_dir().unwrap());
-        let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
-        let read = |path: PathBuf| (path.strip_prefix(root).unwrap().into(), std::fs::read_to_string(path).unwrap());
-        Self(paths.chain([root.join("registry.yaml")]).map(read).collect())
-    }
-
-    fn compile_with(&self, path: &Path, bytes: Range<usize>, replacement: &str) -> Compilation {
-        let mut changed = self.clone();
-        changed.0.get_mut(path).unwrap().replace_range(bytes, replacement);
-        compile(&changed, Path::new("registry.yaml"), Options::default()).unwrap()
-    }
-}
 
 /// Where each word starts and ends.
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -96,7 +67,7 @@ fn recognised(text: &str, node: &Node, keys: &[&str], found: &mut BTreeMap<Strin
 #[test]
 fn a_misspelt_key_or_name_is_one_finding_on_its_own_line() {
     let (texts, mut random) = (Texts::reference(), fastrand::Rng::with_seed(3));
-    assert!(texts.compile_with(Path::new("registry.yaml"), 0..0, "").diagnostics.is_empty());
+    assert!(texts.compile(Options::default()).diagnostics.is_empty());
     let mut kinds: BTreeMap<String, Vec<(&Path, usize)>> = BTreeMap::new();
     for (path, text) in texts.0.iter().filter(|(path, _)| !path.starts_with("registry/schemas")) {
         let (document, mut found) = (Loader::new(&texts).document(path).unwrap().unwrap(), BTreeMap::new());
@@ -109,7 +80,8 @@ fn a_misspelt_key_or_name_is_one_finding_on_its_own_line() {
     let mut wrong = Vec::new();
     for (path, end) in kinds.values().map(|places| places[random.usize(..places.len())]) {
         let line = texts.0[path][..end].matches('\n').count() + 1;
-        let Compilation { sources, diagnostics, compiled } = texts.compile_with(path, end..end, "q");
+        let Compilation { sources, diagnostics, compiled } =
+            texts.with(path, end..end, "q").compile(Options::default());
         let is_here = |span: Span| sources.of(span).path == path && sources.of(span).position(span.start).line == line;
         if compiled.is_some() || diagnostics.len() != 1 || !is_here(diagnostics[0].span) {
             let found = diagnostics.iter().take(3).map(|it| format!("\n  {}: {}", sources.place(it.span), it.message));
@@ -131,7 +103,7 @@ fn no_mistaken_token_panics() {
         let (path, word) = places[random.usize(..places.len())].clone();
         let token = TOKENS[random.usize(..TOKENS.len())];
         println!("{}: {word:?} becomes `{token}`", path.display());
-        let Compilation { sources, diagnostics, compiled } = texts.compile_with(path, word, token);
+        let Compilation { sources, diagnostics, compiled } = texts.with(path, word, token).compile(Options::default());
         assert!(compiled.is_some() || !diagnostics.is_empty(), "refused without a reason");
         for finding in &diagnostics {
             assert!(sources.of(finding.span).text.get(finding.span.range()).is_some(), "{finding:?}");

@@ -269,7 +269,7 @@ fn replay(tables: &Tables, call: &Value<'static>) -> Decision {
     decisions(tables, &["context", "args"].map(|part| vec![call.get(part).unwrap().clone()])).remove(0)
 }
 
-pub fn findings(yaml: &str) -> Vec<Diagnostic> {
+fn findings(yaml: &str) -> Vec<Diagnostic> {
     compile(&OneFile(yaml), Path::new(OneFile::PATH), Options { prove: true, ..Options::default() })
         .unwrap()
         .diagnostics

@@ -1,5 +1,11 @@
-use poolc_compiler::{Compiled, compile_text};
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use poolc_compiler::{Compilation, Compiled, Options, compile, compile_text};
 use poolc_engine::{Call, Context, Origin, Tables, Value, resolve};
+use poolc_spec::Files;
 use serde_json::{Value as Json, json};
 
 /// A registry with one tool, `run`, whose capability has these keys. `more` is merged over the top level.
@@ -63,5 +69,40 @@ impl Pick for fastrand::Rng {
 
     fn some<T: Clone>(&mut self, choices: &[T]) -> Vec<T> {
         choices.iter().filter(|_| self.bool()).cloned().collect()
+    }
+}
+
+/// A registry's files, in memory.
+#[derive(Clone)]
+pub struct Texts(pub BTreeMap<PathBuf, String>);
+
+impl Files for Texts {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.0.get(path).map(|text| text.clone().into()).ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    fn glob(&self, _: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
+        Ok(self.0.keys().filter(|path| path.parent() == Path::new(pattern).parent()).cloned().collect())
+    }
+}
+
+impl Texts {
+    #[expect(clippy::disallowed_methods, reason = "the compiler does no I/O, but this test reads the registry")]
+    pub fn reference() -> Self {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let folders = ["registry", "registry/schemas"].map(|folder| root.join(folder).read_dir().unwrap());
+        let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
+        let read = |path: PathBuf| (path.strip_prefix(root).unwrap().into(), std::fs::read_to_string(path).unwrap());
+        Self(paths.chain([root.join("registry.yaml")]).map(read).collect())
+    }
+
+    pub fn with(&self, path: &Path, bytes: Range<usize>, replacement: &str) -> Self {
+        let mut changed = self.clone();
+        changed.0.get_mut(path).unwrap().replace_range(bytes, replacement);
+        changed
+    }
+
+    pub fn compile(&self, options: Options) -> Compilation {
+        compile(self, Path::new("registry.yaml"), options).unwrap()
     }
 }

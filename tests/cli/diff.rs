@@ -1,0 +1,204 @@
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Folder, read, snapshot};
+
+/// The sample as `old.yaml`, and with these edits as the registry.
+fn edited(edits: &[(&str, &str)]) -> Folder {
+    edited_from(&read("examples/shop.yaml"), edits)
+}
+
+fn edited_from(old: &str, edits: &[(&str, &str)]) -> Folder {
+    let new = edits.iter().fold(old.to_owned(), |text, (from, to)| {
+        assert!(text.contains(from), "{from}");
+        text.replace(from, to)
+    });
+    let folder = Folder::with_registry(new);
+    folder.write("old.yaml", old);
+    folder
+}
+
+fn changes(folder: &Folder, old: &str) -> Vec<Value> {
+    let output = folder.run(&["diff", old, "--format", "json"]);
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    output.json_lines()[0]["changes"].as_array().unwrap().clone()
+}
+
+const TO_STARTER: (&str, &str) = ("tags: [money]\n    tier: pro", "tags: [money]\n    tier: starter");
+
+#[test]
+fn snapshots() {
+    let edits = [
+        TO_STARTER,
+        ("quorum: 2", "quorum: 1"),
+        ("maxLength: 64", "maxLength: 32"),
+        ("    redact: [question]\n", ""),
+        ("dealId:", "\"<b>@deal</b>|\":"),
+    ];
+    let folder = edited(&edits);
+    snapshot("diff_terminal", &folder.run(&["diff", "old.yaml"]).stdout);
+    snapshot("diff_markdown", &folder.run(&["diff", "old.yaml", "--format", "markdown"]).stdout);
+    snapshot("explain_who", &folder.run(&["explain", "prepare_action", "--who", "-f", "old.yaml"]).stdout);
+}
+
+#[test]
+fn each_edit_has_its_kinds_and_its_exit_code() {
+    let cases = [
+        (TO_STARTER, "widened", 1),
+        (("args.cents > 50000", "args.cents >= 50000"), "narrowed", 0),
+        (("{roles: [manager]}", "{roles: [manager, member]}"), "widened", 1),
+        (("{roles: [manager]}", "{roles: [admin]}"), "narrowed widened", 1),
+        (("crm:write: [crm:read]", "crm:write: []"), "narrowed", 0),
+        (("free, starter", "free, basic, starter"), "widened", 1),
+        (("default: 0}", "default: 0.5}"), "narrowed rerouted", 0),
+        (("refunds.create", "refunds.make"), "rerouted", 0),
+        (("service: shop-providers", "service: other"), "rerouted", 0),
+        (("      refund: billing.refund\n", ""), "contract narrowed", 0),
+        (("issuer: https://auth.", "issuer: https://login."), "settings", 1),
+        (("ttl: 30s", "ttl: 5m"), "settings", 1),
+        (("ttl: 30s", "ttl: 5s"), "settings", 0),
+        (("POOL_DB}", "POOL_DB, confirm: tool}"), "settings", 1),
+        (("    redact: [question]", "    rate: 5/10s\n    redact: [question]"), "settings", 0),
+        (("  everyone-can-read: sometimes allowed for entity.get when tier == \"free\"\n", ""), "settings", 1),
+        (("args.cents > 50000", "args.cents + 1 > 50001"), "undecided", 1),
+    ];
+    for (edit, kinds, code) in cases {
+        // The sample's tests name the action that one edit removes.
+        let folder = edited_from(read("examples/shop.yaml").split("\ntests:").next().unwrap(), &[edit]);
+        let found = changes(&folder, "old.yaml");
+        let found_kinds =
+            std::collections::BTreeSet::from_iter(found.iter().map(|change| change["kind"].as_str().unwrap()));
+        assert_eq!(Vec::from_iter(found_kinds).join(" "), kinds, "{edit:?}: {found:#?}");
+        assert_eq!(
+            ["widened", "any"].map(|level| folder.run(&["diff", "old.yaml", "--fail-on", level]).code),
+            [code, 1],
+            "{edit:?}"
+        );
+        for change in found.iter().filter(|change| change["kind"] == "widened" || change["kind"] == "narrowed") {
+            let decided = ["old.yaml", "registry.yaml"].map(|file| {
+                folder.pipe(&["eval", "-f", file], &change["call"].to_string()).json_lines()[0]["decision"].take()
+            });
+            assert_eq!(decided, [change["before"].clone(), change["after"].clone()], "{change}");
+        }
+    }
+}
+
+#[test]
+fn a_witness_that_names_a_new_role_is_taken_by_both_registries() {
+    let folder = edited(&[
+        ("roles: [viewer, member", "roles: [auditor, viewer, member"),
+        ("roles: [member, manager, admin]", "roles: [auditor, member, manager, admin]"),
+    ]);
+    let call = changes(&folder, "old.yaml")[0]["call"].to_string();
+    assert!(call.contains("auditor"));
+    assert_eq!(folder.pipe(&["eval", "-f", "old.yaml"], &call).json_lines()[0]["reason"], "role_missing");
+}
+
+#[test]
+fn renaming_reordering_and_respelling_report_nothing() {
+    let without_marketplace = read("examples/shop.yaml").replace("marketplace: true", "marketplace: false");
+    let edits = [
+        ("billing.refund", "money.back"),
+        ("big-refunds", "large-refunds"),
+        ("providers ", "vendors "),
+        ("  providers: {", "  vendors: {"),
+        ("[viewer, member, manager, admin]", "[admin, manager, member, viewer]"),
+        ("hubspot or salesforce", "salesforce or hubspot"),
+        ("args.cents > 50000", "\"!(args.cents <= 50000.5)\""),
+        ("enum: [open, won, lost]", "enum: [lost, won, open]"),
+        ("Read one", "Fetch one"),
+    ];
+    let folder = edited_from(&without_marketplace, &edits);
+    assert_eq!(changes(&folder, "old.yaml"), [] as [Value; 0]);
+    assert_eq!(folder.run(&["diff", "old.yaml", "--fail-on", "any"]).code, 0);
+}
+
+#[test]
+fn under_a_marketplace_a_capabilitys_name_decides_who_it_is_delegated_to() {
+    let found = changes(&edited(&[("twin.ask", "agent.ask")]), "old.yaml");
+    assert_eq!(Vec::from_iter(found.iter().map(|change| &change["kind"])), ["widened", "narrowed"]);
+}
+
+#[test]
+fn another_environments_issuer_counts_without_env() {
+    let old = read("examples/minimal.yaml")
+        + "environments:\n  production: {pool: {auth: {issuer: 'https://one.example'}}}\n";
+    assert_eq!(
+        edited_from(&old, &[("one.example", "two.example")]).run(&["diff", "old.yaml", "--fail-on", "widened"]).code,
+        1
+    );
+}
+
+#[test]
+fn a_revision_is_read_with_its_own_includes() {
+    let (shop, folder) = (read("examples/shop.yaml"), Folder::new());
+    let (head, rules) = shop.split_once("governance:").unwrap();
+    let git = |arguments: &str| {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"])
+            .args(arguments.split(' '));
+        assert!(git.current_dir(folder.0.path()).output().unwrap().status.success());
+    };
+    folder
+        .write("pool/registry.yaml", format!("include: [../teams é/**/*.yaml, more.yaml]\n{head}"))
+        .write("pool/more.yaml", "");
+    folder.write("teams é/a/rules.yaml", format!("governance:{rules}"));
+    ["init -q", "add .", "commit -q -m first"].into_iter().for_each(git);
+    let run = |file: &str, old| folder.run(&["diff", old, "-f", file, "--fail-on", "widened"]);
+    std::fs::remove_file(folder.0.path().join("teams é/a/rules.yaml")).unwrap();
+    folder.write("teams é/moved.yaml", format!("governance:{rules}"));
+    for file in ["pool/registry.yaml", folder.0.path().join("pool/registry.yaml").to_str().unwrap()] {
+        assert_eq!(run(file, "HEAD").stdout, "No change in behaviour.\n");
+    }
+    folder.write("teams é/moved.yaml", format!("governance:{}", rules.replace("> 50000", "> 60000")));
+    assert_eq!(run("pool/registry.yaml", "HEAD").code, 1);
+    let unknown = run("pool/registry.yaml", "no-such-branch");
+    assert!(unknown.code == 2 && unknown.stderr.contains("neither a file nor a git revision"), "{unknown:?}");
+}
+
+#[test]
+fn a_registry_that_blows_the_diagrams_up_is_undecided_and_names_the_rule() {
+    let (firsts, seconds): (Vec<_>, Vec<_>) = (0..40).map(|n| (format!("a{n}"), format!("b{n}"))).unzip();
+    let pairs = firsts
+        .iter()
+        .zip(&seconds)
+        .map(|(a, b)| format!("'{a}' in roles && '{b}' in roles"))
+        .collect::<Vec<_>>()
+        .join(" || ");
+    let gated = read("examples/minimal.yaml")
+        .replace("    effect: read\n", &format!("    effect: read\n    roles: {firsts:?}\n"));
+    let rules = format!(
+        "governance:\n  tangle: {{match: order.get, mode: forbidden, when: \"{pairs}\"}}\ninvariants:\n  open: sometimes allowed for order.get\n"
+    );
+    let folder = edited_from(
+        &format!("{gated}roles: {:?}\n{rules}", [firsts, seconds].concat()),
+        &[("'b7' in roles", "'b8' in roles")],
+    );
+    let (checked, compared) = (folder.run(&["check"]), folder.run(&["diff", "old.yaml", "--fail-on", "widened"]));
+    for output in [checked, compared] {
+        assert!(
+            output.code == 1 && output.stdout.contains("undecided") && output.stdout.contains("the rule `tangle`"),
+            "{output:?}"
+        );
+    }
+    assert_eq!(folder.run(&["diff", "registry.yaml", "--fail-on", "any"]).code, 0);
+}
+
+#[test]
+fn a_broken_invariants_command_traces_the_call_that_breaks_it() {
+    let folder = edited(&[
+        ("args.cents > 50000", "args.cents > 150000"),
+        ("charge: {type: string}", "charge: {type: string, pattern: \"^ch'[0-9]{3}$\"}"),
+    ]);
+    let report = folder.run(&["check", "--format", "json"]).json_lines().remove(0);
+    let broken = report["diagnostics"].as_array().unwrap().iter().find(|it| it["code"] == "broken-invariant").unwrap();
+    assert_eq!(broken["call"]["args"], serde_json::json!({"cents": 100000, "charge": "ch'000"}));
+    let command = broken["help"].as_str().unwrap().split_once("trace it with: poolc").unwrap().1;
+    let traced = Command::new("sh")
+        .args(["-c", &format!("\"$0\"{command}"), env!("CARGO_BIN_EXE_poolc")])
+        .current_dir(folder.0.path())
+        .output()
+        .unwrap();
+    assert!(traced.stdout.starts_with(b"proposal\n"), "{traced:?}");
+}
