@@ -1,6 +1,7 @@
 //! The reference registry's invariants are not idle: each breaks when something that it rests on is weakened.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use poolc_compiler::Options;
 use poolc_spec::Code;
@@ -21,6 +22,32 @@ fn changes(line: &str) -> Vec<&'static str> {
     }
 }
 
+/// Invariants that none of those changes breaks, each with a file, a piece of it and what takes that piece's place.
+const SPECIFIC: [(&str, &str, &str, &str); 4] = [
+    ("everything-is-reachable", "security", "    when: attributes.change_freeze\n", ""),
+    (
+        "irreversible-changes-take-two-people",
+        "marketplace",
+        "[irreversible]\n    mode: approval\n    approvers: {roles: [admin]}",
+        "[irreversible]",
+    ),
+    ("spine-readers-only-read", "security", "match: tag outbound", "match: tag outbound or record.get"),
+    (
+        "viewers-approve-nothing",
+        "tools",
+        "plan.approve, scopes: write:governance, roles: [",
+        "plan.approve, scopes: write:governance, roles: [viewer, ",
+    ),
+];
+
+/// The invariants that a call is shown to break.
+fn broken(weakened: &Texts) -> Vec<String> {
+    let findings = weakened.compile(PROVING).diagnostics;
+    assert!(findings.iter().all(|it| it.code != Code::Undecided), "{findings:?}");
+    let shown = findings.iter().filter(|it| it.code == Code::BrokenInvariant && it.call.is_some());
+    shown.map(|it| it.message.split('`').nth(1).unwrap().to_owned()).collect()
+}
+
 #[test]
 fn weakening_a_gate_gives_a_counterexample() {
     let reference = Texts::reference();
@@ -36,18 +63,19 @@ fn weakening_a_gate_gives_a_counterexample() {
             let start = line.trim_start().as_ptr().addr() - text.as_ptr().addr();
             for change in changes(line).into_iter().filter(|_| tried.insert(line)) {
                 let kept = if change.ends_with('\n') { line } else { "" };
-                for finding in reference
-                    .with(path, start..start + line.trim_start().len(), &[change, kept].concat())
-                    .compile(PROVING)
-                    .diagnostics
-                {
-                    assert_ne!(finding.code, Code::Undecided, "{line}");
-                    if finding.code == Code::BrokenInvariant && finding.call.is_some() {
-                        unbroken.remove(finding.message.split('`').nth(1).unwrap());
-                    }
-                }
+                let weakened = reference.with(path, start..start + line.trim_start().len(), &[change, kept].concat());
+                broken(&weakened).iter().for_each(|name| _ = unbroken.remove(name));
             }
         }
+    }
+    for (invariant, file, from, to) in SPECIFIC {
+        let path = PathBuf::from(format!("registry/{file}.yaml"));
+        let start = reference.0[&path].find(from).expect(from);
+        assert!(
+            broken(&reference.with(&path, start..start + from.len(), to)).contains(&invariant.into()),
+            "{invariant}"
+        );
+        unbroken.remove(invariant);
     }
     assert_eq!(unbroken, BTreeSet::new());
 }
