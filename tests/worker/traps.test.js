@@ -81,7 +81,7 @@ test("a call whose client disconnects still ends, by its deadline", async (t) =>
   await until(() => seen.length === 1);
   client.socket.resetAndDestroy();
   await once(client, "error");
-  await until(() => pool.logs.join().includes("Timeout"));
+  await until(() => pool.logs.join().includes("timeout"));
 });
 
 test("large bodies are admitted only within the budget", async (t) => {

@@ -1,9 +1,11 @@
 //! `poolc explain`.
 
 mod caller;
+mod event;
 mod who;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use poolc_compiler::{View, explain};
 use poolc_engine::{Call, Value, Word};
@@ -28,8 +30,11 @@ use crate::render::{Format, json};
   poolc explain prepare_action --action refund --context pro-member --tier free --connector stripe=syncing"#)]
 pub struct Args {
     /// The public tool, or the code of a diagnostic
-    #[arg(value_name = "TOOL|CODE")]
-    tool: String,
+    #[arg(value_name = "TOOL|CODE", required_unless_present = "event")]
+    tool: Option<String>,
+    /// Trace the call that an audit event records, given as a JSON file or `-` for standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["tool", "action", "args", "who", "Caller"])]
+    event: Option<PathBuf>,
     /// One of the tool's actions
     #[arg(long)]
     action: Option<String>,
@@ -45,6 +50,13 @@ pub struct Args {
     caller: caller::Caller,
 }
 
+impl Args {
+    /// Empty with `--event`.
+    fn tool(&self) -> &str {
+        self.tool.as_deref().unwrap_or("")
+    }
+}
+
 fn inline_json(flag: &str, text: &str) -> Result<Value<'static>, Failure> {
     Value::parse(text)
         .map(|value| value.to_static())
@@ -52,12 +64,14 @@ fn inline_json(flag: &str, text: &str) -> Result<Value<'static>, Failure> {
 }
 
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
-    if let Some(code) = Code::from_name(&args.tool).filter(|_| !is_a_tool(global, &args.tool)) {
+    if let Some(code) = Code::from_name(args.tool()).filter(|_| !is_a_tool(global, args.tool())) {
         return Ok(writeln!(io::stdout(), "{}", documentation(code, args.format))?);
     }
     let project = Project::load(global)?;
     let tree = Tree { sources: &project.sources, palette: Palette::of(&io::stdout()) };
-    let text = if args.caller.is_given() || args.args.is_some() {
+    let text = if let Some(file) = &args.event {
+        event::explain(&project, file, args.format, &tree)?
+    } else if args.caller.is_given() || args.args.is_some() {
         trace(&project, &args, &tree)?
     } else {
         outline(&project, &args, &tree)?
@@ -82,12 +96,12 @@ fn documentation(code: Code, format: Format) -> String {
 fn outline(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failure> {
     let (tables, action) = (&project.compiled.tables, args.action.as_deref());
     let tool =
-        tables.tool(&args.tool).filter(|&tool| action.is_none_or(|action| tables.action(tool, action).is_some()));
-    let tool = tool.ok_or_else(|| match closest(&args.tool, Code::ALL.iter().map(|code| code.name())) {
-        Some(code) if tables.tool(&args.tool).is_none() => {
-            Failure::usage(format!("there is no tool or code `{}`; did you mean `{code}`?", args.tool))
+        tables.tool(args.tool()).filter(|&tool| action.is_none_or(|action| tables.action(tool, action).is_some()));
+    let tool = tool.ok_or_else(|| match closest(args.tool(), Code::ALL.iter().map(|code| code.name())) {
+        Some(code) if tables.tool(args.tool()).is_none() => {
+            Failure::usage(format!("there is no tool or code `{}`; did you mean `{code}`?", args.tool()))
         }
-        _ => Failure::usage(explain::unknown_target(tables, &args.tool, action)),
+        _ => Failure::usage(explain::unknown_target(tables, args.tool(), action)),
     })?;
     if args.who {
         return Ok(who::render(tables, tool, action, args.format));
@@ -102,12 +116,12 @@ fn outline(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failur
 fn trace(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failure> {
     let (tables, action) = (&project.compiled.tables, args.action.as_deref());
     let context = written_context(tables, args.caller.value(project)?).map_err(Failure::usage)?;
-    let capability = tables.tool(&args.tool).and_then(|tool| tables.target(tool, action));
+    let capability = tables.tool(args.tool()).and_then(|tool| tables.target(tool, action));
     let takes_none = capability.is_some_and(|capability| View::of(tables[capability].input).is_empty_object(tables));
     let call = match &args.args {
-        Some(text) => Call::new(tables, &args.tool, action, inline_json("--args", text)?),
-        None if takes_none => Call::new(tables, &args.tool, action, Value::Map(Vec::new())),
-        None => Call::open(&args.tool, action),
+        Some(text) => Call::new(tables, args.tool(), action, inline_json("--args", text)?),
+        None if takes_none => Call::new(tables, args.tool(), action, Value::Map(Vec::new())),
+        None => Call::open(args.tool(), action),
     };
     let trace = explain::trace(&project.compiled, &context, &call);
     Ok(match args.format {

@@ -139,8 +139,9 @@ impl Lowering<'_, '_, '_> {
             (Lookup::Declared(member), _) => {
                 if !member.always_present && !guarded {
                     let spelt = guards::path(node).map_or(name.into(), |path| guards::spell(&path));
-                    let help =
-                        format!("guard it with `!has({spelt}) || …` or `has({spelt}) && …`, give it a `default`, or list it under `required`");
+                    let help = format!(
+                        "guard it with `!has({spelt}) || …` or `has({spelt}) && …`, give it a `default`, or list it under `required`"
+                    );
                     self.fail(Code::UnguardedField, node, format!("`{spelt}` is optional, so it can be absent"), help);
                 }
                 Type::of(member.view, &self.unit.out)

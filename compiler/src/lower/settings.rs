@@ -69,7 +69,19 @@ impl Unit<'_, '_> {
         self.millis(expires, 1000, 365 * DAY_MS).map(|millis| (millis / 1000) as u32)
     }
 
+    /// For a runtime that the Pool itself uses.
     fn require(&mut self, runtime: Id<Runtime>) {
+        let versions =
+            self.registry.runtimes.items()[runtime.index()].value.as_ref().map_or(&[][..], |it| it.versions.items());
+        for version in versions.iter().filter(|version| version.when.is_written()) {
+            let help = "the Pool uses it when it has no context, or no longer has one; remove `when`, or give the Pool a runtime of its own";
+            self.error(
+                Code::ConflictingKeys,
+                version.when.key,
+                "a runtime that `pool` names cannot have `when` on a version",
+                help,
+            );
+        }
         self.out.tables.runtimes.to_mut()[runtime.index()].required = true;
     }
 
@@ -120,16 +132,6 @@ impl Unit<'_, '_> {
         let cache = context.cache.get().map(|name| self.bind_store(name, false, environment)).unwrap_or_default();
         let ttl_ms = self.millis(&context.ttl, 0, DAY_MS).unwrap_or(DEFAULT_TTL_MS) as u32;
         let route = self.own_route(&context.route, Some(Effect::Read))?;
-        let runtime = self.registry.runtimes.items()[self.out[route].runtime.index()].value.as_ref()?;
-        for version in runtime.versions.items().iter().filter(|version| version.when.is_written()) {
-            let help = "the context is not known until this runtime has answered; remove `when`, or give the context service its own runtime";
-            self.error(
-                Code::ConflictingKeys,
-                version.when.key,
-                "a version of the context service cannot have `when`",
-                help,
-            );
-        }
         Some(ContextService { route, cache, ttl_ms })
     }
 

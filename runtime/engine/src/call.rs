@@ -1,4 +1,4 @@
-use crate::tables::{Capability, Tables};
+use crate::tables::{Capability, Id, Tables};
 use crate::{Flaw, MAX_SAFE_INTEGER, Value, Violation, fill_defaults, validate};
 
 /// A decoded call. Its arguments have their defaults, and are the one value that is checked, hashed and sent.
@@ -21,6 +21,11 @@ impl<'a> Call<'a> {
         }
         let args_fit = capability.is_some_and(|capability| check_arguments(tables, capability, &args).is_ok());
         Self { tool, action, args: Some(args), scopes_known: true, args_fit }
+    }
+
+    /// What its tool and action name, whether or not the call gets as far as gate 2.
+    pub fn capability(&self, tables: &Tables) -> Option<Id<Capability>> {
+        tables.target(tables.tool(self.tool)?, self.action)
     }
 
     /// A call whose arguments are unknown: it is denied only if it would be with any.

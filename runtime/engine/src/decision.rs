@@ -36,22 +36,22 @@ impl Decision {
 
     /// The decision as the command line prints it. It holds internal names, so clients never see it.
     pub fn to_value<'t>(&self, tables: &'t Tables) -> Value<'t> {
-        let route = self.route.map(|choice| {
-            let version = Some(tables[choice.version].version).filter(|version| !version.is_empty());
-            Value::map([
-                ("fallback", choice.fallback.into()),
-                ("runtime", tables[tables[tables[choice.route].runtime].name].into()),
-                ("version", version.map(|version| &tables[version]).into()),
-            ])
-        });
         Value::map([
             ("approvals", self.approvals(tables).into_iter().map(|id| tables[id].to_value(tables)).collect()),
             ("capability", self.capability.map(|id| &tables[tables[id].name]).into()),
             ("decision", self.outcome.name().into()),
             ("reason", self.reason.map(Reason::name).into()),
-            ("route", route.into()),
+            ("route", self.route.map(|choice| choice.to_value(tables)).into()),
             ("rules", self.rules.iter().map(|&rule| &tables[tables[rule].name]).collect()),
         ])
+    }
+}
+
+impl Choice {
+    pub fn to_value<'t>(&self, tables: &'t Tables) -> Value<'t> {
+        let version = Some(&tables[tables[self.version].version]).filter(|version| !version.is_empty());
+        let runtime = &tables[tables[tables[self.route].runtime].name];
+        Value::map([("fallback", self.fallback.into()), ("runtime", runtime.into()), ("version", version.into())])
     }
 }
 

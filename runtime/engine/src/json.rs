@@ -121,6 +121,11 @@ impl<'a> Value<'a> {
         self.position(key.as_ref()).map(|at| &self.entries()[at].1)
     }
 
+    /// A member that is a string.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value<'a>> {
         let at = self.position(key.as_bytes())?;
         if let Self::Map(entries) = self { Some(&mut entries[at].1) } else { None }

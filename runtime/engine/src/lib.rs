@@ -9,6 +9,7 @@ mod condition;
 mod context;
 mod decision;
 mod defaults;
+mod facts;
 mod json;
 mod operators;
 mod payload;

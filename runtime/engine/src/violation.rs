@@ -27,8 +27,7 @@ pub enum Flaw<'v> {
 impl Call<'_> {
     /// Why the arguments do not fit, if they do not.
     pub fn complaint(&self, tables: &Tables) -> Option<String> {
-        let (capability, args) =
-            (tables.target(tables.tool(self.tool())?, self.action())?, self.args().filter(|_| !self.args_fit)?);
+        let (args, capability) = (self.args().filter(|_| !self.args_fit)?, self.capability(tables)?);
         Some(check_arguments(tables, &tables[capability], args).err()?.describe(tables, args, "the input"))
     }
 }

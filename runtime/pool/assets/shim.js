@@ -1,11 +1,12 @@
 // @ts-check
 // The Worker's main module. It drives one Rust future for each request and performs its I/O. It holds no policy.
+import { WorkerEntrypoint } from "cloudflare:workers";
 import module from "./pool.wasm";
 
 /**
  * @typedef {object} Exports
  * @property {WebAssembly.Memory} memory
- * @property {() => number} pool_open
+ * @property {(length: number) => number} pool_open
  * @property {(capacity: number) => number} pool_input
  * @property {(task: number, length: number) => number} pool_start
  * @property {(task: number, operation: number, status: number, length: number) => number} pool_resume
@@ -13,12 +14,14 @@ import module from "./pool.wasm";
  *
  * @typedef {Record<string, string>} HeaderMap
  * @typedef {Uint8Array<ArrayBuffer>} Bytes
- * @typedef {{kind: "reply", status: number, headers: HeaderMap} | {kind: "log", line: object}} Notice
- * @typedef {{kind: "fetch", limit: number, binding: string | null, method: string, url: string, headers: HeaderMap}} Fetch
+ * @typedef {{kind: "reply", status: number, headers: HeaderMap} | {kind: "log"}} Notice
+ * @typedef {{binding: string | null, object: string | null, method: string, url: string, headers: HeaderMap}} Target
+ * @typedef {{kind: "fetch", limit: number, session: boolean} & Target} Fetch
+ * @typedef {{kind: "operate", operation: keyof OPERATIONS, binding: string, key: string, seconds: number}} Operate
  * @typedef {{kind: "verify", algorithm: {name: string, hash?: string}, key: string, split: number}} Verify
- * @typedef {{timeout: number} & (Fetch | Verify | {kind: "body", limit: number} | {kind: "sleep"})} Effect
+ * @typedef {{timeout: number} & (Fetch | Operate | Verify | {kind: "body", limit: number} | {kind: "sleep"})} Effect
  * @typedef {{status: number, chunks: Uint8Array[]}} Outcome
- * @typedef {Record<string, {fetch: typeof fetch} | undefined>} Env
+ * @typedef {Record<string, any>} Env
  */
 
 /** @type {(status: number) => Outcome} */
@@ -38,17 +41,40 @@ const MAX_KEYS = 64;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
+/** A Worker may make 1,000 KV operations in one invocation. */
+const MOST_DELETED = 900;
+
+/**
+ * What can be done with a binding that is not a service. Each resolves to its result, if it has one.
+ * @satisfies {Record<string, (binding: any, effect: {key: string, seconds: number}, text: string) => Promise<unknown>>}
+ */
+const OPERATIONS = {
+  get: (/** @type {KVNamespace} */ kv, { key }) => kv.get(key),
+  put: (/** @type {KVNamespace} */ kv, { key, seconds }, value) => kv.put(key, value, { expirationTtl: seconds }),
+  async forget(/** @type {KVNamespace} */ kv, { key: prefix }) {
+    const page = await kv.list({ prefix, limit: MOST_DELETED });
+    await Promise.all(page.keys.map(({ name }) => kv.delete(name)));
+    return page.list_complete;
+  },
+  send: async (/** @type {Queue} */ queue, _, json) => void (await queue.send(JSON.parse(json))),
+  start: async (/** @type {Workflow} */ flow, { key: id }, json) =>
+    void (await flow.create({ id, params: JSON.parse(json) })),
+  limit: async (/** @type {RateLimit} */ limiter, { key }) => (await limiter.limit({ key })).success,
+};
+
 /** One instance of the wasm module. */
 class Core {
-  constructor() {
+  /** @param {Env} env */
+  constructor(env) {
     const shim = {
       now: () => Date.now(),
       /** @type {(address: number, length: number) => void} */
       random: (address, length) => void this.bytes(address, length).set(crypto.getRandomValues(new Uint8Array(length))),
     };
     this.wasm = /** @type {Exports} */ (/** @type {unknown} */ (new WebAssembly.Instance(module, { shim }).exports));
+    const bindings = Object.keys(env).toSorted().join("\n");
     /** @type {string[]} */
-    this.headers = this.output(this.wasm.pool_open());
+    this.headers = this.output(this.wasm.pool_open(this.write(bindings)));
     this.size = this.wasm.memory.buffer.byteLength;
     // A large registry's tables are not swelling.
     this.maxSize = this.size + SWOLLEN;
@@ -62,6 +88,11 @@ class Core {
   /** @param {number} length */
   input(length) {
     return this.bytes(this.wasm.pool_input(length), length);
+  }
+
+  /** Returns how many bytes it took. @param {string} text */
+  write(text) {
+    return encoder.encodeInto(text, this.input(3 * text.length)).written;
   }
 
   /** @param {number} span */
@@ -90,7 +121,7 @@ class Job {
    * @param {() => void} done
    */
   constructor(request, env, reply, done) {
-    this.core = current ??= new Core();
+    this.core = current ??= new Core(env);
     this.id = lastId = (lastId + 1) >>> 0;
     this.request = request;
     this.env = env;
@@ -111,7 +142,7 @@ class Job {
       const value = request.headers.get(name);
       if (value !== null) head += `\n${name}\n${value}`;
     }
-    this.step(() => core.wasm.pool_start(this.id, encoder.encodeInto(head, core.input(3 * head.length)).written));
+    this.step(() => core.wasm.pool_start(this.id, core.write(head)));
   }
 
   /** @param {number} operation @param {Outcome} outcome */
@@ -137,7 +168,7 @@ class Job {
       const posted = core.output(enter());
       for (const [operation, head, address, length] of posted) {
         const body = length === 0 ? null : core.bytes(address, length).slice();
-        if (head.kind === "log") console.warn(JSON.stringify(head.line));
+        if (head.kind === "log") console.log(decoder.decode(body ?? undefined));
         else if (head.kind === "reply") this.answer(new Response(body, head));
         else this.launch(operation, head, body);
       }
@@ -196,6 +227,8 @@ class Job {
         return this.read(this.request, 0, effect.limit, signal);
       case "fetch":
         return this.fetch(effect, body, signal);
+      case "operate":
+        return this.operate(effect, body);
       case "verify":
         return verify(effect, body ?? new Uint8Array());
       case "sleep":
@@ -204,11 +237,26 @@ class Job {
   }
 
   /** @param {Fetch} effect @param {Bytes | null} body @param {AbortSignal} signal */
-  async fetch({ binding, url, method, headers, limit }, body, signal) {
-    const target = binding === null ? globalThis : this.env[binding];
+  async fetch({ binding, object, url, method, headers, limit, session }, body, signal) {
+    const bound = binding === null ? globalThis : this.env[binding];
+    const target = object === null ? bound : bound?.getByName?.(object);
     if (typeof target?.fetch !== "function") return UNBOUND;
+    /** @type {Response} */
     const response = await target.fetch(url, { method, headers, body, signal, redirect: "manual" });
-    return this.read(response, response.status, limit, signal);
+    const outcome = await this.read(response, response.status, limit, signal);
+    if (!session) return outcome;
+    return {
+      ...outcome,
+      chunks: [encoder.encode(`${response.headers.get("mcp-session-id") ?? ""}\n`), ...outcome.chunks],
+    };
+  }
+
+  /** @param {Operate} effect @param {Bytes | null} body @returns {Promise<Outcome>} */
+  async operate(effect, body) {
+    const binding = this.env[effect.binding];
+    if (binding === undefined) return UNBOUND;
+    const result = await OPERATIONS[effect.operation](binding, effect, decoder.decode(body ?? undefined));
+    return { status: 0, chunks: result === undefined || result === null ? [] : [encoder.encode(String(result))] };
   }
 
   /**
@@ -301,3 +349,11 @@ export default {
   /** @type {(request: Request, env: Env, context: Parameters<typeof serve>[3]) => Promise<Response>} */
   fetch: (request, env, context) => serve("public", request, env, context),
 };
+
+/** Readiness in full, cache invalidation and plan operations. Only a service binding that names it reaches it. */
+export class Internal extends WorkerEntrypoint {
+  /** @param {Request} request */
+  fetch(request) {
+    return serve("internal", request, this.env, this.ctx);
+  }
+}

@@ -1,86 +1,179 @@
-//! One tool call, from its arguments to evidence or an error.
+//! One tool call, from its arguments to an answer and its audit event.
 
 use std::rc::Rc;
 
-use poolc_engine::tables::{Capability, Id, Tool};
-use poolc_engine::{Call, Choice, Context, Effect, Outcome, Tables, Value};
-use poolc_engine::{outgoing, resolve, satisfying_connectors};
+use poolc_engine::tables::*;
+use poolc_engine::{Call, Choice, Context, Decision, Value, choose_version, outgoing, resolve, satisfying_connectors};
 
-use crate::Host;
-use crate::adapters::{self, Delivery, Fault};
+use crate::adapters::{self, Answer, Delivery, Fault};
+use crate::audit::Record;
 use crate::auth::Caller;
-use crate::context::{self, Freshness};
-use crate::denial::ToolError;
+use crate::context::{self, Freshness, Loaded};
+use crate::denial::{Cause, ToolError};
 use crate::envelope::{Envelope, Purpose};
 use crate::evidence::Evidence;
-use crate::pool::Visit;
+use crate::host::Operation;
+use crate::http::sha256;
+use crate::pool::{Later, Visit};
+use crate::{Host, discover};
+
+const RATE_TIMEOUT_MS: u32 = 2_000;
+
+/// A call that the resolver has allowed.
+pub(crate) struct Allowed<'a> {
+    pub caller: &'a Rc<Caller>,
+    pub context: &'a Context<'a>,
+    pub call: &'a Call<'a>,
+    pub capability: Id<Capability>,
+    pub decision: &'a Decision,
+}
 
 pub(crate) async fn run<H: Host>(
     visit: &Visit<'_, H>,
     caller: &Rc<Caller>,
-    traceparent: &str,
     tool: &str,
     arguments: Value<'_>,
 ) -> Result<Evidence, ToolError> {
-    let tables = visit.tables;
-    let (action, input) = split_arguments(tables, tool, arguments);
-    let action = action.as_ref().and_then(Value::as_str);
+    let (action, input) = split_arguments(visit.tables, tool, arguments);
     // No input schema takes null, so a call of the wrong shape fails at its proper gate, after the earlier ones.
-    let misshapen = input.as_ref().err().map(|why| why.to_string());
-    let call = Call::new(tables, tool, action, input.unwrap_or(Value::Null));
+    let misshapen = input.as_ref().err().copied();
+    let call = Call::new(visit.tables, tool, action.as_ref().and_then(Value::as_str), input.unwrap_or(Value::Null));
+    let mut record = Record::new(caller, &call);
+    let result = decide_and_act(visit, &mut record, misshapen).await;
+    let outcome = match &result {
+        Ok(_) => "ok",
+        Err(ToolError { cause: Cause::Denied(..), .. }) => "denied",
+        Err(failure) => failure.code(),
+    };
+    let event = record.event(visit, outcome, result.as_ref().ok(), None);
+    visit.defer(Later::Audit { tenant: caller.identity.tenant.clone(), event });
+    result
+}
 
-    let target = tables.tool(tool).and_then(|tool| tables.target(tool, action));
-    let writes = target.is_some_and(|capability| tables[capability].effect == Effect::Write);
-    let freshness = if writes { Freshness::Authority } else { Freshness::Cached };
-    let context = context::load(visit, caller, traceparent, freshness).await?;
-    if let Some(why) = &context.invalid {
-        visit.log("context_invalid", why);
-    }
-
-    let decision = resolve(tables, &context, &call, &mut ());
-    match (decision.outcome, decision.capability.zip(decision.route)) {
-        (Outcome::Denied, _) => {
-            Err(ToolError::denied(tables, &context, &call, &decision, misshapen.or_else(|| call.complaint(tables))))
-        }
-        (Outcome::Read, Some((capability, choice))) => {
-            let read = read(visit, caller, traceparent, &context, &call, capability, choice).await;
-            read.map_err(|fault| {
-                let (name, binding) = (&tables[tables[capability].name], &tables[tables[choice.version].binding]);
-                visit.log("read_failed", &format!("{name} through {binding}: {}", fault.for_log()));
-                ToolError::failed(tables, capability, choice, fault)
-            })
+async fn decide_and_act<H: Host>(
+    visit: &Visit<'_, H>,
+    record: &mut Record<'_>,
+    misshapen: Option<&str>,
+) -> Result<Evidence, ToolError> {
+    let (tables, caller, call) = (visit.tables, record.caller, record.call);
+    let (loaded, decision) = decide(visit, caller, call).await?;
+    let context = visit.with_health(&loaded, call.capability(tables).into_iter().flat_map(|id| tables.runtimes_of(id)));
+    record.decided = Some((loaded.clone(), context.down.clone(), decision.clone()));
+    let Some(capability) = decision.capability.filter(|_| decision.reason.is_none()) else {
+        return Err(ToolError::denied(tables, &context, call, &decision, misshapen.map(str::to_owned)));
+    };
+    check_rate(visit, &context, capability).await?;
+    let allowed = Allowed { caller, context: &context, call, capability, decision: &decision };
+    match (tables[capability].builtin, decision.route) {
+        (Some(Builtin::Discover), _) => Ok(discover::answer(visit, &loaded, call)),
+        (None, Some(choice)) if decision.outcome == Outcome::Read => {
+            let answered = allowed.send(visit, choice, None, &mut record.attempts).await;
+            let evidence = answered
+                .and_then(|(choice, answer)| Evidence::new(tables, capability, choice.route, answer, visit.host.now()));
+            evidence.map_err(|fault| ToolError::failed(tables, capability, fault))
         }
         _ => Err(ToolError::unsupported()),
     }
 }
 
-async fn read<H: Host>(
+/// A write, and a call that turns out to need a plan, are decided on the authority's word.
+async fn decide<H: Host>(
     visit: &Visit<'_, H>,
-    caller: &Caller,
-    traceparent: &str,
-    context: &Context<'_>,
+    caller: &Rc<Caller>,
     call: &Call<'_>,
+) -> Result<(Rc<Loaded>, Decision), ToolError> {
+    let (tables, target) = (visit.tables, call.capability(visit.tables));
+    let needs_authority = target.is_some_and(|id| tables[id].mode > Mode::Read);
+    let mut freshness = if needs_authority { Freshness::Authority } else { Freshness::Cached };
+    loop {
+        let loaded = context::load(visit, caller, freshness).await?;
+        let decision = resolve(
+            tables,
+            &visit.with_health(&loaded, target.into_iter().flat_map(|id| tables.runtimes_of(id))),
+            call,
+            &mut (),
+        );
+        if freshness == Freshness::Authority || matches!(decision.outcome, Outcome::Read | Outcome::Denied) {
+            return Ok((loaded, decision));
+        }
+        freshness = Freshness::Authority;
+    }
+}
+
+/// A limit that cannot be checked lets nothing through.
+async fn check_rate<H: Host>(
+    visit: &Visit<'_, H>,
+    context: &Context<'_>,
     capability: Id<Capability>,
-    Choice { route, version, .. }: Choice,
-) -> Result<Evidence, Fault> {
+) -> Result<(), ToolError> {
     let tables = visit.tables;
-    let connectors = satisfying_connectors(tables, context, call, capability);
-    let delivery = Delivery {
-        route,
-        version,
-        outgoing: outgoing(tables, context, call, capability, route)
-            .map_err(|_| Fault::Unsendable("the request cannot be built from these arguments"))?,
-        envelope: Envelope::new(
-            visit,
-            caller,
-            context,
-            traceparent,
-            Purpose::Call { effect: Effect::Read, connectors },
-        ),
-        max_reply: tables.settings.max_reply,
-    };
-    let data = adapters::read(tables, visit.host, delivery).await?;
-    Evidence::new(tables, tables.details_of(capability), data, visit.host.now())
+    let Some(rate) = tables.details_of(capability).rate.map(|rate| &tables[rate]) else { return Ok(()) };
+    let key = sha256(&[&tables[tables[capability].name], "\n", &context.tenant].concat());
+    match visit.host.operate(&tables[rate.binding], Operation::Limit { key: &key }, RATE_TIMEOUT_MS).await {
+        Ok(is_within) if is_within == "true" => Ok(()),
+        Ok(_) => Err(ToolError::rate_limited(rate)),
+        Err(failure) => {
+            visit.log("rate_limit_failed", failure.name());
+            Err(ToolError::unavailable())
+        }
+    }
+}
+
+impl Allowed<'_> {
+    pub fn envelope<'a, H: Host>(&'a self, visit: &'a Visit<H>, plan: Option<&'a str>) -> Envelope<'a> {
+        let (effect, connectors) = (
+            visit.tables[self.capability].effect,
+            satisfying_connectors(visit.tables, self.context, self.call, self.capability),
+        );
+        Envelope::new(visit, self.caller, self.context, Purpose::Call { effect, connectors, plan })
+    }
+
+    /// Sends the call, and after a fault takes the next fallback that is meant for it. A write has none but for
+    /// `unavailable`, which is known before anything is sent.
+    pub async fn send<H: Host>(
+        &self,
+        visit: &Visit<'_, H>,
+        mut choice: Choice,
+        plan: Option<&str>,
+        attempts: &mut Vec<(Choice, &'static str)>,
+    ) -> Result<(Choice, Answer), Fault> {
+        let (tables, envelope) = (visit.tables, self.envelope(visit, plan));
+        loop {
+            let outgoing = outgoing(tables, self.context, self.call, self.capability, choice.route);
+            let outgoing =
+                outgoing.map_err(|_| Fault::Unsendable("the request cannot be built from these arguments"))?;
+            let delivery = Delivery {
+                route: choice.route,
+                version: choice.version,
+                outgoing,
+                envelope: &envelope,
+                max_reply: tables.settings.max_reply,
+            };
+            let fault = match adapters::send(visit, delivery).await {
+                Ok(answer) => {
+                    attempts.push((choice, "ok"));
+                    return Ok((choice, answer));
+                }
+                Err(fault) => fault,
+            };
+            attempts.push((choice, fault.code()));
+            let (name, binding) = (&tables[tables[self.capability].name], &tables[tables[choice.version].binding]);
+            visit.log("delivery_failed", &format!("{name} through {binding}: {}", fault.for_log()));
+            let context = visit.with_health(self.context, tables.runtimes_of(self.capability));
+            let mut later = tables[self.capability]
+                .routes
+                .ids()
+                .filter(|&route| route > choice.route && fault.is_covered_by(&tables[route]));
+            let next = later.find_map(|route| {
+                Some(Choice {
+                    route,
+                    version: choose_version(tables, &context, tables[route].runtime)?,
+                    fallback: true,
+                })
+            });
+            choice = next.ok_or(fault)?;
+        }
+    }
 }
 
 /// The action, and the capability's input or what is wrong around it.
@@ -94,16 +187,8 @@ fn split_arguments<'a>(
     }
     let (action, input) = (arguments.remove("action"), arguments.remove("input"));
     if arguments.entries().is_empty() {
-        (action, Ok(input.unwrap_or(Value::Map(Vec::new()))))
+        (action, Ok(input.filter(|input| !matches!(input, Value::Null)).unwrap_or(Value::Map(Vec::new()))))
     } else {
         (action, Err("the arguments must have only `action` and `input`"))
     }
-}
-
-/// Whether some call to the tool could be allowed in this context, given the right scopes.
-pub(crate) fn is_eligible(tables: &Tables, context: &Context, tool: Id<Tool>) -> bool {
-    tables.targets(tool).any(|(action, _)| {
-        let call = Call::open(&tables[tables[tool].name], action).with_any_scopes();
-        resolve(tables, context, &call, &mut ()).outcome != Outcome::Denied
-    })
 }

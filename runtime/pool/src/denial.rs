@@ -1,7 +1,7 @@
 //! What a client is told when a call brings no data: what would fix it, and no internal name.
 
-use poolc_engine::tables::{Capability, Id, Need};
-use poolc_engine::{Call, Catalog, Choice, Context, Decision, Mode, Reason, Tables, Word};
+use poolc_engine::tables::*;
+use poolc_engine::{Call, Context, Decision};
 
 use crate::adapters::Fault;
 use crate::context::Unanswered;
@@ -49,47 +49,64 @@ impl ToolError {
         )
     }
 
+    pub fn unavailable() -> Self {
+        Self::new("unavailable", UNAVAILABLE)
+    }
+
+    pub fn rate_limited(RateLimit { limit, period, .. }: &RateLimit) -> Self {
+        Self::new(
+            "rate_limited",
+            format!("Your organization may make {limit} such calls in {period} seconds. Wait, then try again."),
+        )
+    }
+
+    /// `misshapen` is what is wrong around the input, if anything is.
     pub fn denied(
         tables: &Tables,
         context: &Context,
         call: &Call,
         decision: &Decision,
-        complaint: Option<String>,
+        misshapen: Option<String>,
     ) -> Self {
         let reason = decision.reason.unwrap_or(Reason::Forbidden);
-        let message = match (reason, decision.capability) {
-            (Reason::InvalidArguments, _) => format!("Correct the arguments: {}.", complaint.unwrap_or_default()),
-            (Reason::Forbidden, _) => forbidden(tables, decision),
-            (_, Some(capability)) => unmet(tables, context, call, &tables[capability], reason),
-            (_, None) => before_capability(tables, call, reason),
+        let message = match reason {
+            Reason::InvalidArguments => {
+                format!("Correct the arguments: {}.", misshapen.or_else(|| call.complaint(tables)).unwrap_or_default())
+            }
+            _ => remedy(tables, context, call, reason, &decision.rules),
         };
         Self { cause: Cause::Denied(reason, decision.capability), message }
     }
 
-    pub fn failed(tables: &Tables, capability: Id<Capability>, choice: Choice, fault: Fault) -> Self {
-        let service = |code, what: &str| Self::new(code, format!("The service behind this tool {what}"));
-        match fault {
-            Fault::Unsupported => Self::unsupported(),
-            Fault::Unsendable(why) => Self::new("unsendable", format!("The call was not sent: {why}.")),
-            Fault::Transport(Failure::Unbound | Failure::Busy) => Self::new("unavailable", UNAVAILABLE),
-            Fault::Transport(Failure::Timeout) => service("timeout", "did not answer in time. Try again shortly."),
+    pub fn failed(tables: &Tables, capability: Id<Capability>, fault: Fault) -> Self {
+        let what = match &fault {
+            Fault::Unsendable(why) => return Self::new(fault.code(), format!("The call was not sent: {why}.")),
+            Fault::Transport(Failure::Unbound | Failure::Busy) => return Self::unavailable(),
+            Fault::Transport(Failure::Timeout) => "did not answer in time. Try again shortly.".into(),
             Fault::Transport(Failure::TooLarge) => {
-                let limit = tables.settings.max_reply;
-                service("reply_too_large", &format!("answered with more than {limit} bytes. Ask for less at once."))
+                format!("answered with more than {} bytes. Ask for less at once.", tables.settings.max_reply)
             }
-            Fault::Transport(Failure::Broken) | Fault::Status(_) => service("failed", "failed. Try again shortly."),
-            Fault::Malformed(_) => {
-                service("bad_reply", "gave an answer that cannot be used. Tell the server's operator.")
-            }
+            Fault::Transport(Failure::Broken) | Fault::Status(_) => "failed. Try again shortly.".into(),
+            Fault::Malformed(_) => "gave an answer that cannot be used. Tell the server's operator.".into(),
             Fault::Refused { status, message } => {
-                let runtime = &tables[tables[choice.route].runtime];
-                let names =
-                    [tables[capability].name, runtime.name, tables[choice.version].binding].map(|it| &tables[it]);
-                let status = if status >= 400 { format!(" (status {status})") } else { String::new() };
-                let said = message.map(|message| format!(": {}", scrub(&message, &names))).unwrap_or_default();
-                service("refused", &format!("refused the call{status}{}.", said.trim_end_matches('.')))
+                let status = if *status >= 400 { format!(" (status {status})") } else { String::new() };
+                let said = message
+                    .as_ref()
+                    .map(|message| format!(": {}", scrub(tables, capability, message)))
+                    .unwrap_or_default();
+                format!("refused the call{status}{}.", said.trim_end_matches('.'))
             }
-        }
+        };
+        Self::new(fault.code(), format!("The service behind this tool {what}"))
+    }
+}
+
+/// What would get a call past a gate. `rules` are those that held.
+pub(crate) fn remedy(tables: &Tables, context: &Context, call: &Call, reason: Reason, rules: &[Id<Rule>]) -> String {
+    match call.capability(tables).filter(|_| reason > Reason::UnknownAction) {
+        Some(_) if reason == Reason::Forbidden => forbidden(tables, rules),
+        Some(capability) => unmet(tables, context, call, &tables[capability], reason),
+        None => before_capability(tables, call, reason),
     }
 }
 
@@ -148,8 +165,8 @@ fn unmet(tables: &Tables, context: &Context, call: &Call, capability: &Capabilit
     }
 }
 
-fn forbidden(tables: &Tables, decision: &Decision) -> String {
-    let rules = decision.rules.iter().map(|&rule| &tables[rule]);
+fn forbidden(tables: &Tables, rules: &[Id<Rule>]) -> String {
+    let rules = rules.iter().map(|&rule| &tables[rule]);
     let explained = rules.filter(|rule| rule.mode == Mode::Forbidden && !rule.message.is_empty());
     explained.fold("Policy forbids this call.".into(), |text, rule| {
         let message = tables[rule.message].trim();
@@ -161,8 +178,9 @@ fn describe(tables: &Tables, call: &Call, catalog: Catalog, need: Id<Need>) -> S
     let (parts, joint) = match tables[need] {
         Need::Member(member) => return format!("`{}`", tables.member_name(catalog, member)),
         Need::Argument(name) => {
-            let given = call.args().and_then(|args| args.get(&tables[name])?.as_str());
-            return format!("`{:.64}`", given.unwrap_or(&tables[name]));
+            let given = call.args().and_then(|args| args.text(&tables[name]));
+            return given
+                .map_or_else(|| format!("the one that `{}` names", &tables[name]), |given| format!("`{given:.64}`"));
         }
         Need::All(parts) => (parts, " and "),
         Need::Any(parts) => (parts, " or "),
@@ -181,13 +199,24 @@ fn list<'n>(mut names: impl Iterator<Item = &'n str>) -> String {
 }
 
 /// The first line, which leaves a stack trace behind, without the words that hold a URL or an internal name.
-fn scrub(message: &str, names: &[&str]) -> String {
+fn scrub(tables: &Tables, capability: Id<Capability>, message: &str) -> String {
+    let runtimes = tables.runtimes_of(capability).map(|runtime| tables[runtime].name);
+    let bindings = tables.versions.iter().map(|version| version.binding);
+    let names: Vec<_> = runtimes.chain(bindings).chain([tables[capability].name]).map(|name| &tables[name]).collect();
+    // Of the other capabilities and runtimes, those whose names are not plain words.
+    let is_another = |name: &str| {
+        name.contains(['.', '_', '-']) && (tables.capability(name).is_some() || tables.runtime(name).is_some())
+    };
     let holds = |word: &str, name: &str| {
         let apart = |neighbour: Option<char>| neighbour.is_none_or(|it| !it.is_alphanumeric());
         let mut places = word.match_indices(name);
         places.any(|(at, _)| apart(word[..at].chars().next_back()) && apart(word[at + name.len()..].chars().next()))
     };
-    let is_internal = |word: &str| word.contains("://") || names.iter().any(|name| holds(word, name));
+    let is_internal = |word: &str| {
+        ["://", ".js:", ".ts:", ".mjs:", "pool.internal"].iter().any(|sign| word.contains(sign))
+            || is_another(word.trim_matches(|c: char| !c.is_alphanumeric()))
+            || names.iter().any(|name| holds(word, name))
+    };
     let words = message.lines().next().unwrap_or("").split_whitespace().take(MAX_MESSAGE);
     let shown: Vec<_> = words.map(|word| if is_internal(word) { "[hidden]" } else { word }).collect();
     shown.join(" ").chars().take(MAX_MESSAGE).collect()

@@ -2,6 +2,7 @@
 
 use poolc_engine::{Catalog, Context, Effect, Value, Word};
 
+use crate::Host;
 use crate::auth::Caller;
 use crate::http::{Headers, escape_header};
 use crate::pool::Visit;
@@ -9,60 +10,69 @@ use crate::pool::Visit;
 pub(crate) enum Purpose<'a> {
     /// The Pool asks who the caller is.
     Context,
-    /// The resolver granted this effect, and these connectors satisfied its gate.
-    Call { effect: Effect, connectors: Vec<&'a str> },
+    /// The resolver granted this effect, and these connectors satisfied its gate. A plan's id is its idempotency key.
+    Call { effect: Effect, connectors: Vec<&'a str>, plan: Option<&'a str> },
 }
 
-/// Each field's key in JSON, its header, and its value: text, a list of texts, or null.
-pub(crate) struct Envelope<'a>([(&'static str, &'static str, Value<'a>); 13]);
+/// A map whose values are text, lists of text, or null.
+pub(crate) struct Envelope<'a>(pub Value<'a>);
+
+/// Each key, in order, and its header.
+const FIELDS: [(&str, &str); 14] = [
+    ("channel", "x-installation-channel"),
+    ("client_id", "x-client-id"),
+    ("connectors", "x-pool-connectors"),
+    ("correlation_id", "x-correlation-id"),
+    ("effect", "x-pool-effect"),
+    ("idempotency_key", "x-idempotency-key"),
+    ("installation_id", "x-installation-id"),
+    ("policy_version", "x-policy-version"),
+    ("purpose", "x-pool-purpose"),
+    ("roles", "x-user-role"),
+    ("tenant_id", "x-tenant-id"),
+    ("traceparent", "traceparent"),
+    ("user_id", "x-user-id"),
+    ("workspace_id", "x-workspace-id"),
+];
 
 impl<'a> Envelope<'a> {
-    pub fn new<H>(
-        visit: &'a Visit<H>,
-        caller: &'a Caller,
-        context: &'a Context,
-        traceparent: &'a str,
-        purpose: Purpose<'a>,
-    ) -> Self {
+    pub fn new<H: Host>(visit: &'a Visit<H>, caller: &'a Caller, context: &'a Context, purpose: Purpose<'a>) -> Self {
         let text = |text: &'a str| Value::from(Some(text).filter(|text| !text.is_empty()));
         let installation = context.installation.as_ref();
-        let installation_id = caller.identity.installation.as_deref().or(installation.map(|it| &*it.id));
-        let (purpose, effect, connectors) = match purpose {
-            Purpose::Context => ("context", Effect::Read, Vec::new()),
-            Purpose::Call { effect, connectors } => ("call", effect, connectors),
+        let (purpose, effect, connectors, plan) = match purpose {
+            Purpose::Context => ("context", Effect::Read, Vec::new(), None),
+            Purpose::Call { effect, connectors, plan } => ("call", effect, connectors, plan),
         };
-        Self([
-            ("channel", "x-installation-channel", text(installation.map_or("", |it| &it.channel))),
-            ("client_id", "x-client-id", text(&caller.client_id)),
-            ("connectors", "x-pool-connectors", connectors.into_iter().collect()),
-            ("correlation_id", "x-correlation-id", text(&visit.correlation_id)),
-            ("effect", "x-pool-effect", text(effect.name())),
-            ("installation_id", "x-installation-id", text(installation_id.unwrap_or(""))),
-            ("policy_version", "x-policy-version", text(&context.policy_version)),
-            ("purpose", "x-pool-purpose", text(purpose)),
-            ("roles", "x-user-role", context.names(visit.tables, Catalog::Roles).collect()),
-            ("tenant_id", "x-tenant-id", text(&context.tenant)),
-            ("traceparent", "traceparent", text(traceparent)),
-            ("user_id", "x-user-id", text(&context.user)),
-            ("workspace_id", "x-workspace-id", text(&context.workspace)),
-        ])
+        let values = [
+            text(installation.map_or("", |it| &it.channel)),
+            text(&caller.client_id),
+            connectors.into_iter().collect(),
+            text(&visit.correlation_id),
+            text(effect.name()),
+            plan.into(),
+            text(caller.installation_id(context)),
+            text(&context.policy_version),
+            text(purpose),
+            context.names(visit.tables, Catalog::Roles).collect(),
+            text(&context.tenant),
+            text(visit.traceparent(None)),
+            text(&context.user),
+            text(&context.workspace),
+        ];
+        Self(Value::Map(FIELDS.iter().map(|(key, _)| (*key).into()).zip(values).collect()))
     }
 
     /// A list is joined with commas, and an empty field is left out.
     pub fn headers(&self) -> Headers {
-        let header = |(_, name, value): &(_, &'static str, Value)| {
-            let mut joined = String::new();
+        let header = |&(key, name): &(&str, &'static str)| {
+            let (value, mut joined) = (self.0.get(key)?, String::new());
             for text in value.as_str().into_iter().chain(value.items().iter().filter_map(Value::as_str)) {
                 escape_header(text, b"%,", &mut joined);
                 joined.push(',');
             }
-            joined.pop().map(|_| (*name, joined.into()))
+            joined.pop().map(|_| (name, joined.into()))
         };
-        self.0.iter().filter_map(header).collect()
-    }
-
-    pub fn to_value(&self) -> Value<'_> {
-        Value::map(self.0.iter().map(|(key, _, value)| (*key, value.borrowed())))
+        FIELDS.iter().filter_map(header).collect()
     }
 }
 

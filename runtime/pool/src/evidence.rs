@@ -1,48 +1,66 @@
-//! A downstream's data as the client gets it: checked against `output`, without `omit`, timed and hashed.
+//! A downstream's answer as the client gets it: checked against `output`, without `omit`, timed and hashed.
 
-use poolc_engine::tables::Details;
-use poolc_engine::{Tables, Value, validate};
-use sha2::{Digest, Sha256};
+use poolc_engine::tables::*;
+use poolc_engine::{Value, validate};
 
-use crate::adapters::Fault;
-use crate::http::hex;
+use crate::adapters::{Answer, Fault};
+use crate::http::sha256;
+use crate::raw;
+
+/// What an agent may say of how it thought. It goes no further than this.
+const REASONING: [&str; 4] = ["reasoning", "thinking", "thoughts", "chain_of_thought"];
 
 pub(crate) struct Evidence {
     /// JSON text.
     pub data: String,
+    /// MCP content blocks to give in place of the data's text, as JSON text.
+    pub content: Option<String>,
     /// Milliseconds since the Unix epoch.
     pub time: u64,
-    /// SHA-256 of `data`, in hex.
+    /// SHA-256, in hex, of `content` if there is any, followed by `data`.
     pub hash: String,
+    pub references: Vec<String>,
 }
 
 impl Evidence {
-    pub fn new(tables: &Tables, details: &Details, mut data: String, time: u64) -> Result<Self, Fault> {
-        if details.output.is_some() || !details.omit.is_empty() {
-            let mut value = Value::parse(&data)
-                .map_err(|_| Fault::Malformed("the data repeats a key, or is too deep or too large to check"))?;
-            if details.output.is_some_and(|schema| validate(tables, schema, &value).is_err()) {
-                return Err(Fault::Malformed("the data does not fit `output`"));
-            }
-            if !details.omit.is_empty() {
-                tables.texts(details.omit).for_each(|path| omit(&mut value, path));
-                data = value.to_json();
-            }
-        }
-        Ok(Self { hash: hex(&Sha256::digest(&data)), data, time })
+    /// For what the Pool itself answers.
+    pub fn own(data: String, time: u64) -> Self {
+        Self { hash: sha256(&data), data, content: None, time, references: Vec::new() }
     }
-}
 
-/// A step of the dotted path goes through lists, and `*` is any key.
-fn omit(value: &mut Value, path: &str) {
-    let (step, rest) = path.split_once('.').map_or((path, None), |(step, rest)| (step, Some(rest)));
-    let selects = |key: &str| step == "*" || step == key;
-    match (value, rest) {
-        (Value::List(items), _) => items.iter_mut().for_each(|item| omit(item, path)),
-        (Value::Map(entries), None) => entries.retain(|(key, _)| !selects(key)),
-        (Value::Map(entries), Some(rest)) => {
-            entries.iter_mut().filter(|(key, _)| selects(key)).for_each(|(_, value)| omit(value, rest));
+    pub fn new(
+        tables: &Tables,
+        capability: Id<Capability>,
+        route: Id<Route>,
+        answer: Answer,
+        time: u64,
+    ) -> Result<Self, Fault> {
+        const UNCHECKABLE: Fault = Fault::Malformed("the data repeats a key, or is too deep or too large to check");
+        let (details, Answer { mut data, mut content, references, .. }) = (tables.details_of(capability), answer);
+        if let Some(schema) = details.output {
+            let value = Value::parse(&data).map_err(|_| UNCHECKABLE)?;
+            validate(tables, schema, &value).map_err(|_| Fault::Malformed("the data does not fit `output`"))?;
         }
-        _ => {}
+        // Content blocks would repeat what is being kept back.
+        if !details.omit.is_empty() && content.take().is_some() && data == "null" {
+            return Err(Fault::Malformed("`omit` needs a structured result"));
+        }
+        let is_agent = tables[tables[route].runtime].adapter == Adapter::AgentRuntime;
+        let hidden: Vec<_> = tables.texts(details.omit).chain(REASONING.into_iter().filter(|_| is_agent)).collect();
+        if !hidden.is_empty() {
+            data = raw::without(&data, &hidden).ok_or(UNCHECKABLE)?;
+        }
+        let hash =
+            content.as_ref().map_or_else(|| sha256(&data), |content| sha256(&[content.as_str(), &data].concat()));
+        Ok(Self { data, content, time, hash, references })
+    }
+
+    /// Without the data.
+    pub fn summary(&self) -> Value<'_> {
+        Value::map([
+            ("references", self.references.iter().map(String::as_str).collect()),
+            ("sha256", (*self.hash).into()),
+            ("time", Value::Uint(self.time)),
+        ])
     }
 }

@@ -9,6 +9,8 @@ pub trait Host {
     fn now(&self) -> u64;
     /// Fills the buffer from a cryptographic source.
     fn random(&self, buffer: &mut [u8]);
+    /// Whether the Worker has a binding of this name.
+    fn is_bound(&self, binding: &str) -> bool;
     /// Writes one line of JSON to the Worker's log.
     fn log(&self, line: String);
     /// Answers the caller. Effects may follow.
@@ -18,6 +20,8 @@ pub trait Host {
     async fn body(&self, bounds: Bounds) -> Result<Vec<u8>, Failure>;
     /// Never follows a redirect.
     async fn fetch(&self, fetch: Fetch<'_>) -> Result<Fetched, Failure>;
+    /// On a binding that is not a service. The result is as each [`Operation`] says, or else empty.
+    async fn operate(&self, binding: &str, operation: Operation<'_>, timeout_ms: u32) -> Result<String, Failure>;
     async fn verify(&self, signed: Signed<'_>) -> Result<bool, Failure>;
     async fn sleep(&self, ms: u32);
 }
@@ -33,17 +37,55 @@ pub struct Bounds {
 pub struct Fetch<'a> {
     /// A service binding, or `None` for the global `fetch`.
     pub binding: Option<&'a str>,
+    /// The name of a Durable Object, where the binding is a namespace of them.
+    pub object: Option<String>,
     pub method: &'static str,
     pub url: String,
     pub headers: Headers,
     pub body: Vec<u8>,
     pub bounds: Bounds,
+    /// Whether to bring back the `Mcp-Session-Id` header.
+    pub wants_session: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Fetched {
     pub status: u16,
     pub body: Vec<u8>,
+    pub session: Option<String>,
+}
+
+/// A queue's message may have 128,000 bytes, of which Cloudflare takes about 100.
+pub const MAX_MESSAGE_BYTES: usize = 127_000;
+
+#[derive(Clone, Debug)]
+pub enum Operation<'a> {
+    /// KV: the value, or nothing.
+    Get {
+        key: &'a str,
+    },
+    Put {
+        key: &'a str,
+        value: String,
+        seconds: u32,
+    },
+    /// KV: deletes the keys with this prefix. `true` if none is left.
+    Forget {
+        prefix: &'a str,
+    },
+    /// A queue: sends this JSON.
+    Send {
+        message: String,
+    },
+    /// A workflow: creates an instance with this JSON.
+    Start {
+        id: &'a str,
+        params: String,
+    },
+    /// A rate limit: `true` if one more call is within it.
+    Limit {
+        key: &'a str,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -66,4 +108,16 @@ pub enum Failure {
     Busy,
     /// An exception or a broken connection.
     Broken,
+}
+
+impl Failure {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unbound => "the binding is missing",
+            Self::Timeout => "timeout",
+            Self::TooLarge => "the reply is too large",
+            Self::Busy => "the isolate is full",
+            Self::Broken => "an exception or a broken connection",
+        }
+    }
 }

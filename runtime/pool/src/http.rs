@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use poolc_engine::Value;
+use sha2::{Digest, Sha256};
 
 pub type Headers = Vec<(&'static str, Cow<'static, str>)>;
 
@@ -78,7 +79,14 @@ pub(crate) fn escape_header(text: &str, reserved: &[u8], out: &mut String) {
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+    let mut text = String::with_capacity(bytes.len() * 2);
+    bytes.iter().for_each(|byte| text.extend([digit(byte >> 4), digit(byte & 15)]));
+    text
+}
+
+/// In hex.
+pub(crate) fn sha256(text: &str) -> String {
+    hex(&Sha256::digest(text))
 }
 
 /// Text as a JSON string.

@@ -5,6 +5,7 @@ use crate::http::{Request, Response, split_url};
 use crate::pool::Visit;
 use crate::{Host, auth, mcp};
 
+const READY_PATH: &str = "/ready";
 const BODY: Bounds = Bounds { timeout_ms: 30_000, max_bytes: 4 << 20 };
 
 pub(crate) async fn answer<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>) -> Response {
@@ -13,6 +14,11 @@ pub(crate) async fn answer<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>)
     if path != own_path {
         return match path.strip_prefix(auth::METADATA_PATH) {
             Some(rest) if rest.is_empty() || rest == own_path => metadata(visit, request),
+            _ if path == READY_PATH && matches!(request.method, "GET" | "HEAD") => {
+                let is_ready = visit.missing().await.is_empty();
+                Response::json(if is_ready { 200 } else { 503 }, format!(r#"{{"ready":{is_ready}}}"#))
+                    .with("cache-control", "no-store")
+            }
             _ => Response::problem(404, "not_found", &format!("The MCP endpoint is at {own_path}.")),
         };
     }

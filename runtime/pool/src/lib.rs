@@ -1,27 +1,34 @@
 //! The Worker's runtime. [`Pool::serve`] takes a request to its reply, and does all its I/O through a [`Host`].
 //!
 //! ```text
-//! ingress -> auth -> mcp -> call -> context -> resolve -> adapters -> evidence
+//! ingress -> auth -> mcp -> call -> context -> resolve -> adapters -> evidence -> audit
 //! ```
 
 mod adapters;
+mod audit;
 mod auth;
 mod cache;
 mod call;
 mod context;
 mod denial;
+mod discover;
 mod envelope;
 mod evidence;
+mod health;
 pub mod host;
 pub mod http;
 mod ingress;
+mod internal;
 mod mcp;
 mod pool;
+mod raw;
+mod time;
 #[doc(hidden)]
 pub mod worker;
 
 pub use host::Host;
 pub use pool::{Entry, Pool};
+pub use time::utc;
 
 #[cfg(feature = "sources")]
 pub static SOURCES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/src");

@@ -1,20 +1,23 @@
 //! What an isolate keeps between requests, and what one request carries along.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 
 use poolc_engine::{Tables, Value};
 
 use crate::auth::Keys;
-use crate::cache::Cache;
-use crate::context::Lookup;
+use crate::context::Contexts;
+use crate::health::Breakers;
 use crate::http::{Request, hex};
-use crate::{Host, ingress};
+use crate::{Host, audit, context, envelope, ingress, internal};
 
 /// No borrow of a cache lasts across an `await`, and no cache holds work in flight.
 pub struct Pool {
     tables: &'static Tables,
     pub(crate) keys: Keys,
-    pub(crate) contexts: RefCell<Cache<Lookup>>,
+    pub(crate) contexts: Contexts,
+    pub(crate) breakers: Breakers,
+    /// For each version: whether it is an MCP server that has refused a request without a handshake.
+    pub(crate) needs_handshake: Vec<Cell<bool>>,
 }
 
 /// Why the Worker was woken.
@@ -22,11 +25,26 @@ pub struct Pool {
 pub enum Entry<'a> {
     /// A request from the internet.
     Public(Request<'a>),
+    /// A request to the named entry point, which only a service binding reaches.
+    Internal(Request<'a>),
+}
+
+/// Work that waits until the caller has its reply.
+pub(crate) enum Later {
+    Audit { tenant: String, event: String },
+    CacheContext { key: String, entry: String },
 }
 
 impl Pool {
     pub fn new(tables: &'static Tables) -> Self {
-        Self { tables, keys: Keys::default(), contexts: RefCell::default() }
+        let needs_handshake = vec![Cell::new(false); tables.versions.len()];
+        Self {
+            tables,
+            keys: Keys::default(),
+            contexts: Contexts::default(),
+            breakers: Breakers::new(tables),
+            needs_handshake,
+        }
     }
 
     /// Calls [`Host::reply`] exactly once.
@@ -34,11 +52,28 @@ impl Pool {
         let mut random = [0; 24];
         host.random(&mut random);
         let (correlation_id, span_id) = (hex(&random[..16]), hex(&random[16..]));
-        let visit = Visit { pool: self, tables: self.tables, host, correlation_id, span_id };
+        let (traceparent, later) = Default::default();
+        let visit = Visit {
+            pool: self,
+            tables: self.tables,
+            host,
+            correlation_id,
+            span_id,
+            started: host.now(),
+            traceparent,
+            later,
+        };
         let response = match entry {
             Entry::Public(request) => ingress::answer(&visit, &request).await,
+            Entry::Internal(request) => internal::answer(&visit, &request).await,
         };
-        host.reply(response.with("x-correlation-id", visit.correlation_id));
+        host.reply(response.with("x-correlation-id", visit.correlation_id.clone()));
+        while let Some(work) = visit.next_deferred() {
+            match work {
+                Later::Audit { tenant, event } => audit::emit(&visit, &tenant, event).await,
+                Later::CacheContext { key, entry } => context::share(&visit, &key, entry).await,
+            }
+        }
     }
 }
 
@@ -49,6 +84,9 @@ pub(crate) struct Visit<'a, H> {
     pub host: &'a H,
     pub correlation_id: String,
     pub span_id: String,
+    pub started: u64,
+    traceparent: OnceCell<String>,
+    later: RefCell<Vec<Later>>,
 }
 
 impl<H: Host> Visit<'_, H> {
@@ -56,5 +94,19 @@ impl<H: Host> Visit<'_, H> {
     pub fn log(&self, event: &str, detail: &str) {
         let fields = [("correlation_id", &*self.correlation_id), ("detail", detail), ("event", event)];
         self.host.log(Value::map(fields.map(|(key, text)| (key, text.into()))).to_json());
+    }
+
+    /// `client` counts only the first time.
+    pub fn traceparent(&self, client: Option<&str>) -> &str {
+        self.traceparent.get_or_init(|| envelope::traceparent(self, client))
+    }
+
+    /// The last to be deferred runs first: an audit event comes last, and must not wait behind a cache.
+    pub fn defer(&self, work: Later) {
+        self.later.borrow_mut().push(work);
+    }
+
+    fn next_deferred(&self) -> Option<Later> {
+        self.later.borrow_mut().pop()
     }
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use futures_util::FutureExt;
-use poolc_pool::host::{Bounds, Failure, Fetch, Fetched, Signed};
+use poolc_pool::host::{Bounds, Failure, Fetch, Fetched, Operation, Signed};
 use poolc_pool::http::{Request, Response};
 use poolc_pool::{Entry, Host, Pool};
 use serde_json::{Value, json};
@@ -53,7 +53,13 @@ impl Host for Script {
         self.urls.borrow_mut().push(fetch.url);
         let keys = r#"{"keys":[{"kty":"EC","crv":"P-256","kid":"k"}]}"#;
         let body = fetch.binding.map_or(keys, |binding| if binding == "STATE" { self.context } else { self.data });
-        Ok(Fetched { status: 200, body: body.into() })
+        Ok(Fetched { status: 200, body: body.into(), session: None })
+    }
+    async fn operate(&self, _: &str, _: Operation<'_>, _: u32) -> Result<String, Failure> {
+        Err(Failure::Unbound)
+    }
+    fn is_bound(&self, binding: &str) -> bool {
+        ["STATE", "LEDGER"].contains(&binding)
     }
     async fn verify(&self, signed: Signed<'_>) -> Result<bool, Failure> {
         Ok(signed.signature == b"good")

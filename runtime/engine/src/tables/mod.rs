@@ -158,6 +158,11 @@ impl Tables {
         &self.details[capability.index()]
     }
 
+    /// Those of its route and its fallbacks.
+    pub fn runtimes_of(&self, capability: Id<Capability>) -> impl Iterator<Item = Id<Runtime>> {
+        self[self[capability].routes].iter().map(|route| route.runtime)
+    }
+
     /// Whether, by its modes alone, a call to this capability might be stored as a plan.
     pub fn can_plan(&self, capability: Id<Capability>) -> bool {
         self.can_wait(capability) || self[capability].mode == Mode::Auto && self[capability].builtin.is_none()

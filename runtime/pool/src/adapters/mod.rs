@@ -1,16 +1,20 @@
-//! From a chosen route to a downstream's data. Each adapter's contract has a file of its own.
+//! From a chosen route to a downstream's answer.
 
-mod mcp_invoke;
+mod deferred;
+mod mcp_server;
 mod reply;
 mod service_http;
-mod spine_read;
+mod typed;
 
-use poolc_engine::tables::{Id, Route, Version};
-use poolc_engine::{Adapter, Method, Outgoing, Tables, Value, Word};
+pub(crate) use deferred::publish;
+use poolc_engine::tables::*;
+use poolc_engine::{Context, Origin, Outgoing, Value, choose_version};
 
 use crate::Host;
 use crate::envelope::Envelope;
 use crate::host::{Bounds, Failure, Fetch, Fetched};
+use crate::http::Headers;
+use crate::pool::Visit;
 
 /// A service binding ignores the host, but a request must have one.
 const ORIGIN: &str = "https://pool.internal";
@@ -19,14 +23,24 @@ pub(crate) struct Delivery<'a> {
     pub route: Id<Route>,
     pub version: Id<Version>,
     pub outgoing: Outgoing<'a>,
-    pub envelope: Envelope<'a>,
+    pub envelope: &'a Envelope<'a>,
     pub max_reply: u32,
 }
 
-/// Why a delivery brought no data.
+#[derive(Default)]
+pub(crate) struct Answer {
+    /// JSON text, exactly as the downstream wrote it.
+    pub data: String,
+    /// An MCP server's own content blocks, as JSON text.
+    pub content: Option<String>,
+    /// What the downstream says that the data rests on.
+    pub references: Vec<String>,
+    /// A queue or a workflow has taken the work, and it is not done yet.
+    pub is_deferred: bool,
+}
+
+/// Why a delivery brought no answer.
 pub(crate) enum Fault {
-    /// This version of the Pool does not speak the adapter. Nothing was sent.
-    Unsupported,
     /// The arguments cannot travel on this route, for the reason given. Nothing was sent.
     Unsendable(&'static str),
     Transport(Failure),
@@ -45,51 +59,132 @@ impl Fault {
     /// Without the downstream's own words, which may quote an argument.
     pub fn for_log(&self) -> String {
         match self {
-            Self::Unsupported => "the adapter is not supported".into(),
             Self::Unsendable(why) | Self::Malformed(why) => (*why).into(),
-            Self::Transport(failure) => format!("{failure:?}"),
+            Self::Transport(failure) => failure.name().into(),
             Self::Refused { status, .. } | Self::Status(status) => format!("status {status}"),
+        }
+    }
+
+    /// What clients and audit events call it.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Unsendable(_) => "unsendable",
+            Self::Transport(Failure::Unbound | Failure::Busy) => "unavailable",
+            Self::Transport(Failure::Timeout) => "timeout",
+            Self::Transport(Failure::TooLarge) => "reply_too_large",
+            Self::Transport(Failure::Broken) | Self::Status(_) => "failed",
+            Self::Refused { .. } => "refused",
+            Self::Malformed(_) => "bad_reply",
+        }
+    }
+
+    /// Whether a fallback with these triggers is for this fault. A business error is an answer, and takes none.
+    pub fn is_covered_by(&self, fallback: &Route) -> bool {
+        match self {
+            Self::Refused { .. } | Self::Unsendable(_) => false,
+            Self::Transport(Failure::Unbound) => fallback.on_unavailable,
+            Self::Transport(Failure::Timeout) => fallback.on_timeout,
+            _ => fallback.on_error,
         }
     }
 }
 
-/// A request to a service binding.
+/// A request to a service or a Durable Object.
 struct ServiceRequest {
     method: Method,
     /// The path and query.
     target: String,
     /// The media type and the text.
     body: Option<(&'static str, String)>,
+    /// Besides the envelope's.
+    headers: Headers,
 }
 
 impl ServiceRequest {
     fn post_json(target: String, body: &Value) -> Self {
-        Self { method: Method::Post, target, body: Some(("application/json", body.to_json())) }
+        Self { method: Method::Post, target, body: Some(("application/json", body.to_json())), headers: Vec::new() }
     }
 }
 
-/// The data is JSON text, exactly as the downstream wrote it.
-pub(crate) async fn read<H: Host>(tables: &Tables, host: &H, delivery: Delivery<'_>) -> Result<String, Fault> {
-    type Reader = fn(Fetched) -> Result<String, Fault>;
+/// One version of a runtime, for the time that one delivery has.
+struct Link<'a, H> {
+    visit: &'a Visit<'a, H>,
+    version: Id<Version>,
+    envelope: &'a Envelope<'a>,
+    deadline: u64,
+    max_reply: u32,
+}
+
+impl<H: Host> Link<'_, H> {
+    async fn fetch(
+        &self,
+        ServiceRequest { method, target, body, headers: own }: ServiceRequest,
+    ) -> Result<Fetched, Fault> {
+        let (tables, host, version) = (self.visit.tables, self.visit.host, &self.visit.tables[self.version]);
+        let mut headers = self.envelope.headers();
+        headers.extend(body.as_ref().map(|&(media_type, _)| ("content-type", media_type.into())));
+        let is_mcp = !own.is_empty();
+        headers.extend(own.into_iter().chain((!is_mcp).then(|| ("accept", "application/json".into()))));
+        // One object for each tenant and user. As JSON, no two pairs give one name.
+        let object = || Value::from_iter(["tenant_id", "user_id"].map(|key| self.envelope.0.text(key))).to_json();
+        let fetch = Fetch {
+            binding: Some(&tables[version.binding]),
+            object: (version.resource == Resource::DurableObject).then(object),
+            method: method.name(),
+            url: [ORIGIN, &target].concat(),
+            headers,
+            body: body.map(|(_, text)| text.into_bytes()).unwrap_or_default(),
+            bounds: Bounds {
+                timeout_ms: self.deadline.saturating_sub(host.now()).max(1) as u32,
+                max_bytes: self.max_reply,
+            },
+            wants_session: is_mcp,
+        };
+        host.fetch(fetch).await.map_err(Fault::Transport)
+    }
+}
+
+/// Sends once, within the runtime's deadline.
+pub(crate) async fn send<H: Host>(visit: &Visit<'_, H>, delivery: Delivery<'_>) -> Result<Answer, Fault> {
     let Delivery { route, version, outgoing, envelope, max_reply } = delivery;
-    let (route, runtime) = (&tables[route], &tables[tables[route].runtime]);
-    let operation = &tables[route.operation];
-    let (request, data): (_, Reader) = match runtime.adapter {
-        Adapter::ServiceHttp => (service_http::request(route, outgoing)?, reply::bare),
-        Adapter::McpInvoke => (mcp_invoke::request(operation, outgoing, &envelope), reply::wrapped),
-        Adapter::SpineRead => (spine_read::request(operation, outgoing, &envelope), reply::wrapped),
-        _ => return Err(Fault::Unsupported),
+    let (tables, route) = (visit.tables, &visit.tables[route]);
+    let (runtime, operation) = (&tables[route.runtime], &tables[route.operation]);
+    let link = Link { visit, version, envelope, deadline: visit.host.now() + u64::from(runtime.timeout_ms), max_reply };
+    let attempt = async {
+        match runtime.adapter {
+            Adapter::ServiceHttp => reply::bare(link.fetch(service_http::request(route, outgoing)?).await?),
+            Adapter::McpServer => mcp_server::call(&link, operation, outgoing.payload).await,
+            Adapter::QueuePublish | Adapter::WorkflowStart => {
+                deferred::hand_over(&link, runtime, operation, outgoing.payload).await
+            }
+            adapter => {
+                reply::wrapped(link.fetch(typed::request(adapter, operation, outgoing.payload, envelope)).await?)
+            }
+        }
     };
-    let mut headers = envelope.headers();
-    headers.push(("accept", "application/json".into()));
-    headers.extend(request.body.as_ref().map(|&(media_type, _)| ("content-type", media_type.into())));
-    let fetch = Fetch {
-        binding: Some(&tables[tables[version].binding]),
-        method: request.method.name(),
-        url: [ORIGIN, &request.target].concat(),
-        headers,
-        body: request.body.map(|(_, text)| text.into_bytes()).unwrap_or_default(),
-        bounds: Bounds { timeout_ms: runtime.timeout_ms, max_bytes: max_reply },
-    };
-    data(host.fetch(fetch).await.map_err(Fault::Transport)?)
+    guarded(visit, version, link.deadline, attempt).await
+}
+
+/// Tells the version's breaker how an attempt went. Only an outage counts against it.
+async fn guarded<H: Host, T>(
+    visit: &Visit<'_, H>,
+    version: Id<Version>,
+    deadline: u64,
+    attempt: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
+    visit.pool.breakers.attempt(version, deadline);
+    let result = attempt.await;
+    let has_failed = matches!(result, Err(Fault::Transport(Failure::Timeout | Failure::Broken) | Fault::Status(500..)));
+    visit.pool.breakers.record(version, has_failed, if has_failed { visit.host.now() } else { 0 });
+    result
+}
+
+/// The version of one of the Pool's own runtimes. These have no `when`, so the tenant alone decides.
+pub(crate) fn own_version<H: Host>(visit: &Visit<H>, tenant: &str, runtime: Id<Runtime>) -> Option<Id<Version>> {
+    let (tables, versions) = (visit.tables, visit.tables[runtime].versions);
+    if versions.len() == 1 {
+        return versions.first().filter(|&only| visit.is_healthy(only));
+    }
+    let (context, _) = Context::decode(tables, Value::map([("tenant", tenant.into())]), Origin::Written);
+    choose_version(tables, &visit.with_health(&context, [runtime]), runtime)
 }

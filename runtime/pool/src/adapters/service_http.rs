@@ -10,17 +10,13 @@ const MAX_TARGET_BYTES: usize = 16_000 - ORIGIN.len();
 const MAX_FORM_BYTES: usize = 12 << 20;
 
 pub(super) fn request(route: &Route, Outgoing { path, payload }: Outgoing) -> Result<ServiceRequest, Fault> {
-    // The resolver refuses such arguments. A value from the context or the token gets no such check.
-    if path.contains("//") || path.split('/').any(|segment| matches!(segment, "." | "..")) {
-        return Err(Fault::Unsendable("a path segment is empty, `.` or `..`"));
-    }
     let (method, mut target) = (route.method.unwrap_or(Method::Get), path);
     let too_long = || Fault::Unsendable("the arguments are too long for this tool");
     let body = match (method, route.encoding) {
         (Method::Get | Method::Delete, _) => {
             let query = form(&payload, MAX_TARGET_BYTES).ok_or_else(too_long)?;
             if !query.is_empty() {
-                target.push(if target.contains('?') { '&' } else { '?' });
+                target.push('?');
                 target += &query;
             }
             None
@@ -30,7 +26,11 @@ pub(super) fn request(route: &Route, Outgoing { path, payload }: Outgoing) -> Re
             Some(("application/x-www-form-urlencoded", form(&payload, MAX_FORM_BYTES).ok_or_else(too_long)?))
         }
     };
-    if target.len() > MAX_TARGET_BYTES { Err(too_long()) } else { Ok(ServiceRequest { method, target, body }) }
+    if target.len() > MAX_TARGET_BYTES {
+        Err(too_long())
+    } else {
+        Ok(ServiceRequest { method, target, body, headers: Vec::new() })
+    }
 }
 
 /// A list repeats its key, null is left out, and anything nested is JSON.

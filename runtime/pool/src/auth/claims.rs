@@ -8,6 +8,7 @@ use poolc_engine::{Context, Identity, Tables, Value};
 
 use super::Refusal;
 use super::jwt::NOT_A_JWT;
+use crate::context::{self, Loaded};
 
 /// For an issuer whose clock is ahead. Expiry gets no such grace.
 const CLOCK_SKEW_MS: f64 = 5_000.0;
@@ -19,7 +20,8 @@ pub(crate) struct Caller {
     pub expires: u64,
     /// The rest of the context, for a Pool without a context service.
     facts: Value<'static>,
-    context: OnceCell<Rc<Context<'static>>>,
+    context: OnceCell<Rc<Loaded>>,
+    cache_key: OnceCell<String>,
 }
 
 impl Caller {
@@ -44,12 +46,23 @@ impl Caller {
         };
         let client_id = identifier(&claims, "client_id").or_else(|| identifier(&claims, "azp")).unwrap_or_default();
         let facts = if tables.settings.context.is_some() { Value::Map(Vec::new()) } else { facts(tables, &claims) };
-        Ok(Self { identity, client_id, expires, facts, context: OnceCell::new() })
+        Ok(Self { identity, client_id, expires, facts, context: OnceCell::new(), cache_key: OnceCell::new() })
     }
 
     /// The context as far as the token tells it.
-    pub fn claimed_context(&self, tables: &'static Tables) -> &Rc<Context<'static>> {
-        self.context.get_or_init(|| Rc::new(self.identity.context(tables, self.facts.clone())))
+    pub fn claimed_context(&self, tables: &'static Tables) -> &Rc<Loaded> {
+        self.context.get_or_init(|| Loaded::new(tables, &self.identity, &self.facts))
+    }
+
+    pub fn cache_key(&self, tables: &Tables) -> &str {
+        let Identity { tenant, workspace, user, installation, .. } = &self.identity;
+        self.cache_key
+            .get_or_init(|| context::key(tables, [tenant, workspace, user, installation.as_deref().unwrap_or("")]))
+    }
+
+    /// The token's, or else the context's. Empty without one.
+    pub fn installation_id<'s>(&'s self, context: &'s Context) -> &'s str {
+        self.identity.installation.as_deref().or(context.installation.as_ref().map(|it| &*it.id)).unwrap_or("")
     }
 }
 

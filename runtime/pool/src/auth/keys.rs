@@ -83,11 +83,20 @@ impl Keys {
         }
         let (url, headers) =
             (tables[tables.settings.auth.jwks_url].into(), vec![("accept", "application/json".into())]);
-        let fetch = Fetch { binding: None, method: "GET", url, headers, body: Vec::new(), bounds: BOUNDS };
+        let fetch = Fetch {
+            binding: None,
+            object: None,
+            method: "GET",
+            url,
+            headers,
+            body: Vec::new(),
+            bounds: BOUNDS,
+            wants_session: false,
+        };
         let keys = match host.fetch(fetch).await {
             Ok(reply) if reply.status == 200 => read_keys(&reply.body).ok_or_else(|| "not a JWK set".into()),
             Ok(reply) => Err(format!("status {}", reply.status)),
-            Err(failure) => Err(format!("{failure:?}")),
+            Err(failure) => Err(failure.name().into()),
         };
         let keys = keys.map_err(|why| {
             self.paused_until.set(host.now() + PAUSE_AFTER_FAILURE_MS);

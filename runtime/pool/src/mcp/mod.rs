@@ -5,13 +5,14 @@ mod tools;
 
 use std::rc::Rc;
 
-use message::{METHOD_NOT_FOUND, Message, Revision, RpcError};
+pub(crate) use message::{CAPABILITIES_KEY, INTERNAL_ERROR, Revision, VERSION_KEY};
+use message::{METHOD_NOT_FOUND, Message, RpcError};
 use poolc_engine::{Tables, Value, Word};
 
+use crate::Host;
 use crate::auth::Caller;
 use crate::http::{Request, Response};
 use crate::pool::Visit;
-use crate::{Host, envelope};
 
 /// How long a client may keep what only a deployment changes.
 const STATIC_TTL_MS: u32 = 60_000;
@@ -30,12 +31,12 @@ pub(crate) async fn answer<H: Host>(
         Ok(revision) => revision,
         Err(error) => return error.response(message.id.as_ref()),
     };
-    let traceparent = envelope::traceparent(visit, message.meta("traceparent").and_then(Value::as_str));
+    visit.traceparent(message.meta("traceparent").and_then(Value::as_str));
     let Message { id: Some(id), method, params } = message else { return Response::empty(202) };
     let reply = Reply { tables, id, revision };
     match (&*method, revision.has_handshake()) {
-        ("tools/call", _) => tools::call(visit, caller, &traceparent, params, reply).await,
-        ("tools/list", _) => tools::list(visit, caller, &traceparent, &params, reply).await,
+        ("tools/call", _) => tools::call(visit, caller, params, reply).await,
+        ("tools/list", _) => tools::list(visit, caller, &params, reply).await,
         ("ping", true) => reply.result(Value::Map(Vec::new()), &[]),
         ("initialize", true) => {
             let fields = [("protocolVersion", revision.name().into()), ("serverInfo", server_info(tables))];

@@ -13,14 +13,13 @@ use crate::denial::{Cause, ToolError};
 use crate::evidence::Evidence;
 use crate::http::{Response, quote};
 use crate::pool::Visit;
-use crate::{Host, call};
+use crate::{Host, call, discover};
 
 const CORRELATION_KEY: &str = "poolc/correlationId";
 
 pub(super) async fn list<H: Host>(
     visit: &Visit<'_, H>,
     caller: &Rc<Caller>,
-    traceparent: &str,
     params: &Value<'_>,
     reply: Reply<'_>,
 ) -> Response {
@@ -31,13 +30,13 @@ pub(super) async fn list<H: Host>(
     let (mut context, mut hints) = (None, cache_hints("public", STATIC_TTL_MS));
     if tables.settings.list_eligible {
         hints = cache_hints("private", tables.settings.context.map_or(STATIC_TTL_MS, |service| service.ttl_ms));
-        match context::load(visit, caller, traceparent, Freshness::Cached).await {
+        match context::load(visit, caller, Freshness::Cached).await {
             Ok(loaded) => context = Some(loaded),
             Err(unanswered) => return error(visit, &reply, &unanswered.into(), Some(INTERNAL_ERROR)),
         }
     }
     let shown =
-        tables.all::<Tool>().filter(|&tool| context.as_ref().is_none_or(|it| call::is_eligible(tables, it, tool)));
+        tables.all::<Tool>().filter(|&tool| context.as_ref().is_none_or(|it| discover::is_eligible(tables, it, tool)));
     let mut raw = vec![r#","tools":["#];
     raw.extend(shown.flat_map(|tool| [",", &tables[tables[tool].listing]]).skip(1));
     raw.push("]");
@@ -49,7 +48,6 @@ pub(super) async fn list<H: Host>(
 pub(super) async fn call<H: Host>(
     visit: &Visit<'_, H>,
     caller: &Rc<Caller>,
-    traceparent: &str,
     mut params: Value<'_>,
     reply: Reply<'_>,
 ) -> Response {
@@ -57,8 +55,7 @@ pub(super) async fn call<H: Host>(
         return reply.error(RpcError::new(200, INVALID_PARAMS, "`params.name` must name a tool."));
     };
     let arguments = params.remove("arguments").filter(|arguments| !matches!(arguments, Value::Null));
-    let failure = match call::run(visit, caller, traceparent, &name, arguments.unwrap_or(Value::Map(Vec::new()))).await
-    {
+    let failure = match call::run(visit, caller, &name, arguments.unwrap_or(Value::Map(Vec::new()))).await {
         Ok(evidence) => return success(visit, &reply, &evidence),
         Err(failure) => failure,
     };
@@ -74,13 +71,16 @@ pub(super) async fn call<H: Host>(
     error(visit, &reply, &failure, protocol_error.then_some(INVALID_PARAMS))
 }
 
-fn success<H>(visit: &Visit<H>, reply: &Reply, Evidence { data, time, hash }: &Evidence) -> Response {
-    let evidence = Value::map([("sha256", (**hash).into()), ("time", Value::Uint(*time))]);
-    let fields = Value::map([("_meta", meta(visit, Some(("poolc/evidence", evidence))))]);
-    let text = quote(data);
-    let mut raw = vec![r#","content":[{"type":"text","text":"#, &text, "}]"];
+fn success<H>(visit: &Visit<H>, reply: &Reply, evidence: &Evidence) -> Response {
+    let Evidence { data, content, .. } = evidence;
+    let fields = Value::map([("_meta", meta(visit, Some(("poolc/evidence", evidence.summary()))))]);
+    let text = if content.is_none() { quote(data) } else { String::new() };
+    let mut raw = content.as_ref().map_or_else(
+        || vec![r#","content":[{"type":"text","text":"#, &text, "}]"],
+        |blocks| vec![r#","content":"#, blocks],
+    );
     // Before 2026-07-28, structured content can only be an object.
-    if data.starts_with('{') || !reply.revision.has_handshake() {
+    if data.starts_with('{') || !reply.revision.has_handshake() && data != "null" {
         raw.extend([r#","structuredContent":"#, data]);
     }
     reply.result(fields, &raw)

@@ -17,7 +17,8 @@ pub type Output = *const [usize; 2];
 
 #[derive(Default)]
 struct Instance {
-    pool: Cell<Option<&'static Pool>>,
+    /// With the names of the bindings, sorted.
+    pool: Cell<Option<(&'static Pool, &'static [&'static str])>>,
     tasks: RefCell<HashMap<u32, Task>>,
     input: Cell<Vec<u8>>,
     /// The last output, and the bodies that it points to.
@@ -27,11 +28,15 @@ struct Instance {
 
 thread_local!(static INSTANCE: Instance = Instance::default());
 
-/// Called once. Its output is the names of the request headers to pass on.
-pub fn open(tables: &'static Tables) -> Output {
+/// Called once, with the names of the Worker's bindings as lines. Its output is the names of the request headers to pass on.
+///
+/// # Safety
+/// As for `start`.
+pub unsafe fn open(tables: &'static Tables, len: usize) -> Output {
     let names = Request::HEADERS.into_iter().chain([&tables[tables.settings.auth.header]]);
     INSTANCE.with(|instance| {
-        instance.pool.set(Some(Box::leak(Box::new(Pool::new(tables)))));
+        let lines: &str = String::from_utf8(unsafe { instance.take_input(len) }).unwrap_or_default().leak();
+        instance.pool.set(Some((Box::leak(Box::new(Pool::new(tables))), lines.lines().collect::<Vec<_>>().leak())));
         instance.publish(Value::from_iter(names).to_json(), Vec::new())
     })
 }
@@ -53,9 +58,10 @@ pub fn input(capacity: usize) -> *mut u8 {
 /// `len` bytes were written to the room that `input` gave.
 pub unsafe fn start(id: u32, len: usize) -> Output {
     INSTANCE.with(|instance| {
-        let (head, pool) = (unsafe { instance.take_input(len) }, instance.pool.get().expect("`open` comes first"));
+        let (head, (pool, bound)) =
+            (unsafe { instance.take_input(len) }, instance.pool.get().expect("`open` comes first"));
         let port = Rc::new(Port::default());
-        let host = ShimHost(port.clone());
+        let host = ShimHost { port: port.clone(), bound };
         let serve = async move {
             if let Some(entry) = read_entry(&head) {
                 pool.serve(&host, entry).await;
@@ -89,7 +95,12 @@ fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
     let mut lines = str::from_utf8(head).ok()?.split('\n');
     let (kind, method, url) = (lines.next()?, lines.next()?, lines.next()?);
     let headers = std::iter::from_fn(|| lines.next().zip(lines.next())).collect();
-    (kind == "public").then_some(Entry::Public(Request { method, url, headers }))
+    let request = Request { method, url, headers };
+    match kind {
+        "public" => Some(Entry::Public(request)),
+        "internal" => Some(Entry::Internal(request)),
+        _ => None,
+    }
 }
 
 impl Instance {

@@ -19,8 +19,8 @@ macro_rules! export_worker {
             use $crate::worker::exports;
 
             #[unsafe(no_mangle)]
-            extern "C" fn pool_open() -> exports::Output {
-                exports::open(&$tables)
+            unsafe extern "C" fn pool_open(len: usize) -> exports::Output {
+                unsafe { exports::open(&$tables, len) }
             }
 
             #[unsafe(no_mangle)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use poolc_engine::Value;
 
 use super::task::{Outcome, Port};
-use crate::host::{Bounds, Failure, Fetch, Fetched, Host, Signed};
+use crate::host::{Bounds, Failure, Fetch, Fetched, Host, Operation, Signed};
 use crate::http::{Headers, Response};
 
 #[link(wasm_import_module = "shim")]
@@ -16,13 +16,17 @@ unsafe extern "C" {
 
 const VERIFY_TIMEOUT_MS: u32 = 5_000;
 
-pub struct ShimHost(pub Rc<Port>);
+pub struct ShimHost {
+    pub port: Rc<Port>,
+    /// Sorted.
+    pub bound: &'static [&'static str],
+}
 
 impl ShimHost {
     async fn ask(&self, head: String, body: Vec<u8>) -> Result<Fetched, Failure> {
-        let Outcome { status, body } = self.0.ask(head, body).await;
+        let Outcome { status, body } = self.port.ask(head, body).await;
         match status {
-            0.. => Ok(Fetched { status: status as u16, body }),
+            0.. => Ok(Fetched { status: status as u16, body, session: None }),
             -1 => Err(Failure::Unbound),
             -2 => Err(Failure::Timeout),
             -3 => Err(Failure::TooLarge),
@@ -43,12 +47,16 @@ impl Host for ShimHost {
     }
 
     fn log(&self, line: String) {
-        self.0.tell(format!(r#"{{"kind":"log","line":{line}}}"#), Vec::new());
+        self.port.tell(r#"{"kind":"log"}"#.into(), line.into_bytes());
+    }
+
+    fn is_bound(&self, binding: &str) -> bool {
+        self.bound.binary_search(&binding).is_ok()
     }
 
     fn reply(&self, Response { status, headers, body }: Response) {
         let head = format!(r#"{{"kind":"reply","status":{status},"headers":{}}}"#, object(&headers));
-        self.0.tell(head, body.into_bytes());
+        self.port.tell(head, body.into_bytes());
     }
 
     async fn body(&self, Bounds { timeout_ms, max_bytes }: Bounds) -> Result<Vec<u8>, Failure> {
@@ -56,19 +64,42 @@ impl Host for ShimHost {
         Ok(self.ask(head, Vec::new()).await?.body)
     }
 
-    async fn fetch(
-        &self,
-        Fetch { binding, method, url, headers, body, bounds }: Fetch<'_>,
-    ) -> Result<Fetched, Failure> {
+    async fn fetch(&self, fetch: Fetch<'_>) -> Result<Fetched, Failure> {
+        let Fetch { binding, object: name, method, url, headers, body, bounds, wants_session } = fetch;
         let head = format!(
-            r#"{{"kind":"fetch","timeout":{},"limit":{},"binding":{},"method":"{method}","url":{},"headers":{}}}"#,
+            r#"{{"kind":"fetch","timeout":{},"limit":{},"binding":{},"object":{},"method":"{method}","url":{},"headers":{},"session":{wants_session}}}"#,
             bounds.timeout_ms,
             bounds.max_bytes,
             Value::from(binding),
+            Value::from(name),
             Value::from(url),
             object(&headers),
         );
-        self.ask(head, body).await
+        let mut fetched = self.ask(head, body).await?;
+        if wants_session {
+            // The shim puts it on a line before the body.
+            let end = fetched.body.iter().position(|&byte| byte == b'\n').ok_or(Failure::Broken)?;
+            fetched.session =
+                str::from_utf8(&fetched.body[..end]).ok().filter(|session| !session.is_empty()).map(str::to_owned);
+            fetched.body.drain(..=end);
+        }
+        Ok(fetched)
+    }
+
+    async fn operate(&self, binding: &str, operation: Operation<'_>, timeout_ms: u32) -> Result<String, Failure> {
+        let (kind, key, seconds, body) = match operation {
+            Operation::Get { key } => ("get", key, 0, String::new()),
+            Operation::Put { key, value, seconds } => ("put", key, seconds, value),
+            Operation::Forget { prefix } => ("forget", prefix, 0, String::new()),
+            Operation::Send { message } => ("send", "", 0, message),
+            Operation::Start { id, params } => ("start", id, 0, params),
+            Operation::Limit { key } => ("limit", key, 0, String::new()),
+        };
+        let (binding, key) = (Value::from(binding), Value::from(key));
+        let head = format!(
+            r#"{{"kind":"operate","timeout":{timeout_ms},"operation":"{kind}","binding":{binding},"key":{key},"seconds":{seconds}}}"#
+        );
+        String::from_utf8(self.ask(head, body.into_bytes()).await?.body).map_err(|_| Failure::Broken)
     }
 
     async fn verify(&self, Signed { algorithm, key, message, signature }: Signed<'_>) -> Result<bool, Failure> {
@@ -81,7 +112,7 @@ impl Host for ShimHost {
     }
 
     async fn sleep(&self, ms: u32) {
-        self.0.ask(format!(r#"{{"kind":"sleep","timeout":{ms}}}"#), Vec::new()).await;
+        self.port.ask(format!(r#"{{"kind":"sleep","timeout":{ms}}}"#), Vec::new()).await;
     }
 }
 

@@ -1,0 +1,95 @@
+//! `poolc explain --event`: why a recorded call got its decision.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use poolc_compiler::explain;
+use poolc_engine::{Call, Context, Origin, Value};
+
+use crate::failure::Failure;
+use crate::project::Project;
+use crate::render::tree::{Tree, trace_json};
+use crate::render::{Format, json, one_line};
+
+pub fn explain(project: &Project, file: &Path, format: Format, tree: &Tree) -> Result<String, Failure> {
+    let mut text = String::new();
+    let read = if file == "-" {
+        io::stdin().read_to_string(&mut text)
+    } else {
+        std::fs::File::open(file).and_then(|mut it| it.read_to_string(&mut text))
+    };
+    read.map_err(|error| Failure::unreadable(file, &error))?;
+    let not_an_event =
+        |why: &str| Failure::usage(format!("{} is not the audit event of one call: {why}", file.display()));
+    let event = Value::parse(text.trim_start_matches('\u{feff}')).map_err(|error| not_an_event(&error.to_string()))?;
+    let tool = event
+        .text("tool")
+        .filter(|_| event.text("type") == Some("call"))
+        .ok_or_else(|| not_an_event("its `type` is not `call`"))?;
+
+    let tables = &project.compiled.tables;
+    let is_same_registry = event.text("registry") == Some(&tables[tables.settings.digest]);
+    let recorded = event.get("decision").unwrap_or(&Value::Null);
+    let mut notes = vec![format!("Recorded at {}: {}.", time(&event), summary(&event, recorded))];
+    if !is_same_registry {
+        notes.push("The registry has changed since, or this is another environment. The trace is by the registry as it is now.".into());
+    }
+    let mut entries = vec![("registry_changed", (!is_same_registry).to_string()), ("recorded", recorded.to_json())];
+    let Some(mut facts) = event.get("context").map(Value::borrowed) else {
+        notes.push(
+            "The event has no context: the context service did not answer, or its reply was too large to record."
+                .into(),
+        );
+        return Ok(if format == Format::Json { json::object(entries) } else { lines(&notes) });
+    };
+    facts.insert("down", event.get("down").map(Value::borrowed).unwrap_or_default());
+    facts.insert("undeclared", "ignore".into());
+    let (mut context, _) = Context::decode(tables, facts, Origin::Written);
+    context.invalid = event.text("context_invalid").map(Into::into).or(context.invalid);
+
+    let input = event.get("input").unwrap_or(&Value::Null);
+    let is_redacted = input.get("redacted").is_some_and(|paths| !paths.items().is_empty());
+    let call = match event.get("arguments").filter(|_| !is_redacted) {
+        Some(args) => Call::new(tables, tool, event.text("action"), args.borrowed()),
+        None => {
+            let why = if is_redacted { "some are redacted" } else { "`pool.audit.arguments` records them" };
+            notes.push(
+                input
+                    .text("invalid")
+                    .map_or(format!("The event does not have the arguments ({why}), so they are left open."), |why| {
+                        format!("The arguments were invalid: {why}.")
+                    }),
+            );
+            Call::open(tool, event.text("action"))
+        }
+    };
+    let trace = explain::trace(&project.compiled, &context, &call);
+    entries.splice(..0, trace_json(tables, &project.sources, &trace));
+    Ok(match format {
+        Format::Terminal => format!("{}\n{}", lines(&notes), tree.trace(tables, &trace)),
+        Format::Json => json::object(entries),
+    })
+}
+
+fn lines(notes: &[String]) -> String {
+    notes.iter().map(|note| one_line(note) + "\n").collect()
+}
+
+fn time(event: &Value) -> String {
+    let millis = event.get("time").and_then(Value::as_f64);
+    millis.map_or("an unknown time".into(), |millis| poolc_pool::utc(millis as u64))
+}
+
+fn summary(event: &Value, decision: &Value) -> String {
+    let mut text = decision.text("decision").unwrap_or("no decision").to_owned();
+    text.extend(decision.text("reason").map(|reason| format!(" ({reason})")));
+    let rules: Vec<_> = decision.get("rules").map_or(&[][..], Value::items).iter().filter_map(Value::as_str).collect();
+    text.extend((!rules.is_empty()).then(|| format!(", with the rules {}", rules.join(", "))));
+    text.extend(
+        event
+            .text("outcome")
+            .filter(|outcome| !["ok", "denied"].contains(outcome))
+            .map(|outcome| format!(", and then {outcome}")),
+    );
+    text
+}

@@ -1,0 +1,117 @@
+//! `mcp_server`: an internal Worker that speaks MCP's Streamable HTTP at `/mcp`, with or without a handshake.
+
+use poolc_engine::{Method, Value, Word};
+
+use super::reply::{self, members};
+use super::{Answer, Fault, Link, ServiceRequest};
+use crate::Host;
+use crate::host::Fetched;
+use crate::http::Headers;
+use crate::mcp::{CAPABILITIES_KEY, INTERNAL_ERROR, Revision, VERSION_KEY};
+
+const PATH: &str = "/mcp";
+const CALL_ID: u32 = 2;
+
+pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_>) -> Result<Answer, Fault> {
+    let needs_handshake = &link.visit.pool.needs_handshake[link.version.index()];
+    let meta = Value::map([
+        ("poolc/context", link.envelope.0.borrowed()),
+        ("traceparent", link.envelope.0.text("traceparent").into()),
+    ]);
+    let params = Value::map([("_meta", meta), ("arguments", args), ("name", tool.into())]);
+    if !needs_handshake.get() {
+        let (revision, mut params) = (Revision::July2026.name(), params.borrowed());
+        if let Some(meta) = params.get_mut("_meta") {
+            meta.insert(VERSION_KEY, revision.into());
+            meta.insert(CAPABILITIES_KEY, Value::Map(Vec::new()));
+        }
+        let headers = vec![
+            ("mcp-protocol-version", revision.into()),
+            ("mcp-method", "tools/call".into()),
+            ("mcp-name", tool.to_owned().into()),
+        ];
+        let reply = link.fetch(request("tools/call", Some(CALL_ID), params, headers)).await?;
+        // An older server turns the request away with 400 before it runs anything, so trying again repeats nothing.
+        if reply.status != 400 {
+            return answer(reply);
+        }
+    }
+    let (session, is_stateful) = handshake(link).await.inspect_err(|_| needs_handshake.set(false))?;
+    needs_handshake.set(true);
+    let reply = link.fetch(request("tools/call", Some(CALL_ID), params, session.clone())).await?;
+    if is_stateful {
+        _ = link
+            .fetch(ServiceRequest { method: Method::Delete, target: PATH.into(), body: None, headers: session })
+            .await;
+    }
+    answer(reply)
+}
+
+/// The headers for what follows, and whether the server keeps a session. Each call has its own: callers share none.
+async fn handshake<H: Host>(link: &Link<'_, H>) -> Result<(Headers, bool), Fault> {
+    let client = Value::map([("name", "poolc".into()), ("version", "1".into())]);
+    let params = [
+        ("capabilities", Value::Map(Vec::new())),
+        ("clientInfo", client),
+        ("protocolVersion", Revision::November2025.name().into()),
+    ];
+    let mut reply = link.fetch(request("initialize", Some(1), Value::map(params), Vec::new())).await?;
+    let (session, result) = (reply.session.take(), result(reply, 1)?);
+    let agreed = Value::parse(&result).ok().and_then(|result| Revision::from_name(result.text("protocolVersion")?));
+    let agreed = agreed.ok_or(Fault::Unsendable("its server speaks no revision of MCP that the Pool does"))?;
+    let mut headers: Headers = vec![("mcp-protocol-version", agreed.name().into())];
+    headers.extend(session.map(|session| ("mcp-session-id", session.into())));
+    link.fetch(request("notifications/initialized", None, Value::Map(Vec::new()), headers.clone())).await?;
+    Ok((headers.clone(), headers.len() > 1))
+}
+
+fn request(method: &'static str, id: Option<u32>, params: Value, mut headers: Headers) -> ServiceRequest {
+    let message = [("jsonrpc", "2.0".into()), ("method", method.into()), ("params", params)]
+        .into_iter()
+        .chain(id.map(|id| ("id", id.into())));
+    headers.push(("accept", "application/json, text/event-stream".into()));
+    ServiceRequest { headers, ..ServiceRequest::post_json(PATH.into(), &Value::map(message)) }
+}
+
+/// The result of the response with this id, from a JSON body or from an event stream.
+fn result(reply: Fetched, id: u32) -> Result<String, Fault> {
+    let (status, text) = (reply.status, reply::successful(reply)?);
+    let stream = if text.trim_start().starts_with('{') { String::new() } else { text.replace("\r\n", "\n") };
+    let data_of =
+        |event: &str| event.lines().filter_map(|line| line.strip_prefix("data:")).collect::<Vec<_>>().join("\n");
+    let messages = if stream.is_empty() { vec![text] } else { stream.split("\n\n").map(data_of).collect() };
+    for message in &messages {
+        let Some(fields) = members(message).filter(|fields| fields.get("id") == Some(&id.to_string())) else {
+            continue;
+        };
+        match (fields.get("result"), fields.get("error").and_then(members)) {
+            (Some(result), _) => return Ok(result.to_owned()),
+            (_, Some(error)) if error.get("code") == Some(&INTERNAL_ERROR.to_string()) => {
+                return Err(Fault::Status(500));
+            }
+            (_, Some(_)) => return Err(Fault::Refused { status, message: reply::message(message.as_bytes()) }),
+            // A request of the server's own, which happens to have this id.
+            _ => {}
+        }
+    }
+    Err(Fault::Malformed("the reply has no JSON-RPC response"))
+}
+
+fn answer(reply: Fetched) -> Result<Answer, Fault> {
+    let (status, result) = (reply.status, result(reply, CALL_ID)?);
+    let fields = members(&result).filter(|fields| fields.get("resultType").is_none_or(|kind| kind == "\"complete\""));
+    let fields = fields.ok_or(Fault::Malformed("the result is not a complete one"))?;
+    let content = fields.get("content").unwrap_or("[]");
+    let blocks = Value::parse(content)
+        .ok()
+        .filter(|blocks| matches!(blocks, Value::List(all) if all.iter().all(|it| it.text("type").is_some())));
+    let blocks = blocks.ok_or(Fault::Malformed("`content` is not a list of blocks"))?;
+    let text = blocks.items().iter().find_map(|block| block.text("text"));
+    if fields.get("isError") == Some("true") {
+        return Err(Fault::Refused { status, message: text.map(str::to_owned) });
+    }
+    // A server without structured content often sends its JSON as the only block.
+    let as_text = text.filter(|text| blocks.items().len() == 1 && members(text).is_some());
+    let data = fields.get("structuredContent").or(as_text).unwrap_or("null").trim().to_owned();
+    Ok(Answer { data, content: Some(content.to_owned()).filter(|_| !blocks.items().is_empty()), ..Answer::default() })
+}

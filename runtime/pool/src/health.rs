@@ -1,0 +1,120 @@
+//! Which runtimes can take a call, and whether the Pool as a whole is ready.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use poolc_engine::tables::*;
+use poolc_engine::{Context, Value};
+
+use crate::Host;
+use crate::pool::Visit;
+
+/// This many failures in a row open a breaker.
+const FAILURES_TO_OPEN: u32 = 5;
+const OPEN_MS: u64 = 10_000;
+
+/// A circuit breaker for each version. They are an isolate's own.
+pub(crate) struct Breakers(Vec<Cell<Breaker>>);
+
+#[derive(Clone, Copy, Default)]
+struct Breaker {
+    failures: u32,
+    open_until: u64,
+}
+
+impl Breakers {
+    pub fn new(tables: &Tables) -> Self {
+        Self(vec![Cell::default(); tables.versions.len()])
+    }
+
+    /// The first call after a pause is a trial. The others go on waiting until it has ended.
+    pub fn attempt(&self, version: Id<Version>, deadline: u64) {
+        self.0[version.index()]
+            .update(|it| if it.failures < FAILURES_TO_OPEN { it } else { Breaker { open_until: deadline, ..it } });
+    }
+
+    pub fn record(&self, version: Id<Version>, has_failed: bool, now: u64) {
+        self.0[version.index()].update(|it| match it.failures.saturating_add(1) {
+            _ if !has_failed => Breaker::default(),
+            failures => Breaker { failures, open_until: if failures < FAILURES_TO_OPEN { 0 } else { now + OPEN_MS } },
+        });
+    }
+}
+
+impl<H: Host> Visit<'_, H> {
+    pub fn is_healthy(&self, version: Id<Version>) -> bool {
+        let open_until = self.pool.breakers.0[version.index()].get().open_until;
+        self.host.is_bound(&self.tables[self.tables[version].binding])
+            && (open_until == 0 || self.host.now() >= open_until)
+    }
+
+    /// The context, with those of these runtimes' versions that are unhealthy marked as down.
+    pub fn with_health<'c, 'a>(
+        &self,
+        context: &'c Context<'a>,
+        runtimes: impl IntoIterator<Item = Id<Runtime>>,
+    ) -> Cow<'c, Context<'a>> {
+        let mut context = Cow::Borrowed(context);
+        for version in runtimes.into_iter().flat_map(|runtime| self.tables[runtime].versions.ids()) {
+            if !self.is_healthy(version) {
+                context.to_mut().down.insert(version.index() as u32);
+            }
+        }
+        context
+    }
+
+    fn can_serve(&self, runtime: Id<Runtime>) -> bool {
+        self.tables[runtime].versions.ids().any(|version| self.tables[version].weight > 0 && self.is_healthy(version))
+    }
+
+    /// What keeps the control plane from being ready.
+    pub async fn missing(&self) -> Vec<&'static str> {
+        let tables = self.tables;
+        let required = tables.all::<Runtime>().filter(|&runtime| tables[runtime].required && !self.can_serve(runtime));
+        required.map(|runtime| &tables[tables[runtime].name]).collect()
+    }
+
+    /// Both dimensions, in full. It holds internal names.
+    pub async fn readiness(&self) -> Value<'static> {
+        let (tables, missing) = (self.tables, self.missing().await);
+        let has_database = tables.settings.plans.is_none_or(|plans| !missing.contains(&&tables[plans.database]));
+        let state = |id: Id<Capability>| match &tables[tables[id].routes] {
+            _ if !has_database
+                && (tables[id].mode > Mode::Read || tables[id].builtin.is_some_and(|it| it != Builtin::Discover)) =>
+            {
+                "unavailable"
+            }
+            _ if tables.details_of(id).rate.is_some_and(|rate| !self.host.is_bound(&tables[tables[rate].binding])) => {
+                "unavailable"
+            }
+            [] => "ready",
+            [route, ..] if self.can_serve(route.runtime) => "ready",
+            [_, fallbacks @ ..]
+                if fallbacks.iter().any(|route| route.on_unavailable && self.can_serve(route.runtime)) =>
+            {
+                "degraded"
+            }
+            _ => "unavailable",
+        };
+        let version = |id: Id<Version>| {
+            let health = if self.is_healthy(id) {
+                "healthy"
+            } else if self.host.is_bound(&tables[tables[id].binding]) {
+                "failing"
+            } else {
+                "unbound"
+            };
+            (&tables[tables[id].binding], health.into())
+        };
+        Value::map([
+            ("bindings", Value::map(tables.all().map(version))),
+            (
+                "capabilities",
+                Value::map(tables.all::<Capability>().map(|id| (&tables[tables[id].name], state(id).into()))),
+            ),
+            ("ready", missing.is_empty().into()),
+            ("missing", missing.into_iter().collect()),
+            ("registry", tables[tables.settings.digest].into()),
+        ])
+    }
+}

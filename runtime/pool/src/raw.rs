@@ -1,0 +1,83 @@
+//! JSON that is taken apart one level at a time, so that what is passed on stays as it was written.
+
+use std::collections::BTreeMap;
+
+use poolc_engine::MAX_DEPTH;
+use serde_json::value::RawValue;
+
+use crate::http::quote;
+
+/// An object's members, each as JSON text.
+pub(crate) struct Members<'a>(BTreeMap<String, &'a RawValue>);
+
+impl<'a> Members<'a> {
+    pub fn get(&self, key: &str) -> Option<&'a str> {
+        self.0.get(key).map(|value| value.get())
+    }
+}
+
+pub(crate) fn members(json: &str) -> Option<Members<'_>> {
+    serde_json::from_str(json).ok().map(Members)
+}
+
+/// Removes dotted paths. A step goes through lists, and `*` is any key. `None` if the JSON is nested too deeply.
+pub(crate) fn without(json: &str, paths: &[&str]) -> Option<String> {
+    let mut out = String::with_capacity(json.len());
+    write_without(json, paths, MAX_DEPTH, &mut out).map(|()| out)
+}
+
+fn write_without(json: &str, paths: &[&str], depth: u32, out: &mut String) -> Option<()> {
+    let closing = match json.as_bytes().first() {
+        Some(b'[') if !paths.is_empty() => {
+            out.push('[');
+            for item in serde_json::from_str::<Vec<&RawValue>>(json).ok()? {
+                write_without(item.get(), paths, depth.checked_sub(1)?, out)?;
+                out.push(',');
+            }
+            ']'
+        }
+        Some(b'{') if !paths.is_empty() => {
+            out.push('{');
+            for (key, value) in members(json)?.0 {
+                let steps = paths
+                    .iter()
+                    .map(|path| path.split_once('.').map_or((*path, None), |(step, rest)| (step, Some(rest))));
+                // `None` where some path ends at this key.
+                let below: Option<Vec<&str>> =
+                    steps.filter(|(step, _)| *step == "*" || *step == key).map(|(_, rest)| rest).collect();
+                let Some(below) = below else { continue };
+                out.extend([&quote(&key), ":"]);
+                write_without(value.get(), &below, depth.checked_sub(1)?, out)?;
+                out.push(',');
+            }
+            '}'
+        }
+        _ => {
+            out.push_str(json);
+            return Some(());
+        }
+    };
+    out.truncate(out.trim_end_matches(',').len());
+    out.push(closing);
+    Some(())
+}
+
+/// An object's JSON with more members, whose values are JSON text. The object must not be empty.
+pub(crate) fn extended<'m>(mut object: String, more: impl IntoIterator<Item = (&'m str, &'m str)>) -> String {
+    object.pop();
+    more.into_iter().for_each(|(key, json)| object.extend([",\"", key, "\":", json]));
+    object + "}"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn removes_paths_and_leaves_numbers_as_written() {
+        let json = r#"{"rows": [{"a": 1.10, "s\u0065cret": 1, "secret": 2}, [{"secret": 3}]], "by": {"x": {"pin": 1, "n": 12345678901234567890123}}}"#;
+        let expected = r#"{"by":{"x":{"n":12345678901234567890123}},"rows":[{"a":1.10},[{}]]}"#;
+        assert_eq!(without(json, &["rows.secret", "by.*.pin"]).as_deref(), Some(expected));
+        assert_eq!(without(&("[".repeat(100) + &"]".repeat(100)), &["a"]), None);
+    }
+}
