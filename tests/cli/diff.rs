@@ -55,6 +55,12 @@ fn each_edit_has_its_kinds_and_its_exit_code() {
         (("refunds.create", "refunds.make"), "rerouted", 0),
         (("service: shop-providers", "service: other"), "rerouted", 0),
         (("      refund: billing.refund\n", ""), "contract narrowed", 0),
+        (
+            ("      refund: billing.refund\n", "      refund: billing.refund\n      repay: billing.refund\n"),
+            "widened",
+            1,
+        ),
+        (("service: shop-twin-us,", "service: shop-twin-us, weight: 0,"), "narrowed rerouted", 0),
         (("issuer: https://auth.", "issuer: https://login."), "settings", 1),
         (("ttl: 30s", "ttl: 5m"), "settings", 1),
         (("ttl: 30s", "ttl: 5s"), "settings", 0),
@@ -127,6 +133,25 @@ fn another_environments_issuer_counts_without_env() {
     assert_eq!(
         edited_from(&old, &[("one.example", "two.example")]).run(&["diff", "old.yaml", "--fail-on", "widened"]).code,
         1
+    );
+}
+
+#[test]
+fn environments_that_come_go_or_move_a_service_are_reported() {
+    let (shop, add) = (read("examples/shop.yaml"), |to: &str, keys| format!("{to}environments:\n  live: {keys}\n"));
+    let loosening = |old: &str, new: &str| {
+        let folder = Folder::with_registry(new);
+        folder.write("old.yaml", old);
+        Vec::from_iter(changes(&folder, "old.yaml").iter().map(|change| change["loosens"] == true))
+    };
+    let other_issuer = add(&shop, "{pool: {auth: {issuer: 'https://one.example'}}}");
+    assert_eq!(loosening(&shop, &other_issuer), [true]);
+    assert_eq!(loosening(&other_issuer, &shop), [false]);
+    let providers = add(&shop, "{runtimes: {providers: {service: live}}}");
+    assert_eq!(loosening(&providers, &add(&shop, "{runtimes: {search: {service: live}}}")), [false; 2]);
+    assert_eq!(
+        loosening(&providers, &providers.replace("providers:", "vendors:").replace("providers ", "vendors ")),
+        [false; 0]
     );
 }
 

@@ -53,7 +53,7 @@ pub(super) fn is_spelt_alike(sides: [Side; 2]) -> bool {
             tables[fallible].iter().map(|it| (expr(it.value), it.present.map(expr), spell::schema(tables, it.schema))),
         );
         let versions = |route: &Route| {
-            Vec::from_iter(tables[tables[route.runtime].versions].iter().map(|version| version.when.map(expr)))
+            Vec::from_iter(tables[tables[route.runtime].versions].iter().map(|it| (it.when.map(expr), it.weight == 0)))
         };
         let routes = Vec::from_iter(tables[routes].iter().map(|route| (route.on_unavailable, versions(route))));
         let gates = (

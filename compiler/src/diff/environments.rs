@@ -67,23 +67,30 @@ pub(super) fn compare(both: [&Compiled; 2], changes: &mut Changes) {
             .map(|(name, it)| (&**name, keys(it)))
             .collect::<BTreeMap<_, _>>()
     });
-    for (name, (was, now)) in before.iter().filter_map(|(name, was)| Some((name, (was, after.get(name)?)))) {
-        let gone_or_new = |from: &Keys, to: &Keys| {
-            from.iter()
-                .filter(|(key, _)| !to.contains_key(*key))
-                .map(|(_, value)| value.clone())
-                .collect::<BTreeSet<_>>()
-        };
+    for name in before.keys().filter(|name| !after.contains_key(*name)) {
+        changes.add(Kind::Settings, name, "none", format!("the environment `{name}` was removed"));
+    }
+    let none = Keys::new();
+    for (name, now) in &after {
+        let was = before.get(name).unwrap_or(&none);
         // A runtime that was only renamed takes its values along.
-        let moved: BTreeSet<_> = gone_or_new(was, now).intersection(&gone_or_new(now, was)).cloned().collect();
+        let (gone, new) = (of_runtimes_missing_from(both[1], was), of_runtimes_missing_from(both[0], now));
+        let is_moved = |key: &str, value: &str| {
+            (gone.contains_key(key) || new.contains_key(key))
+                && [&gone, &new].iter().all(|keys| keys.values().any(|it| *it == value))
+        };
         for key in was.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
-            let values = [was, now].map(|keys| {
-                keys.get(key)
-                    .filter(|value| !(key.starts_with("runtimes.") && moved.contains(*value)))
-                    .cloned()
-                    .unwrap_or_default()
-            });
+            let values =
+                [was, now].map(|keys| keys.get(key).filter(|value| !is_moved(key, value)).cloned().unwrap_or_default());
             changes.compare(Kind::Settings, &format!("`environments.{name}.{key}`"), values, key.starts_with("pool."));
         }
     }
+}
+
+fn of_runtimes_missing_from<'k>(other: &Compiled, keys: &'k Keys) -> BTreeMap<&'k str, &'k str> {
+    let is_missing = |key: &str| {
+        key.strip_prefix("runtimes.")
+            .is_some_and(|rest| rest.match_indices('.').all(|(end, _)| other.tables.runtime(&rest[..end]).is_none()))
+    };
+    keys.iter().map(|(key, value)| (&**key, &**value)).filter(|(key, _)| is_missing(key)).collect()
 }

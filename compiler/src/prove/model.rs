@@ -122,8 +122,9 @@ impl<'t> Model<'t> {
 
     fn read_conditions(&mut self, conditions: &[Id<Expr>]) -> Vec<Option<Parts>> {
         let parts = (0..self.sides.len()).map(|at| {
-            let mut culprit = None;
-            let parts = self.reader(at).map(|mut reader| reader.parts(&mut culprit));
+            // A proof must cover pinned callers too. A diff leaves pins out, and reports the versions as routing.
+            let (mut culprit, with_pins) = (None, self.sides.len() == 1);
+            let parts = self.reader(at).map(|mut reader| reader.parts(with_pins, &mut culprit));
             self.culprit = self.culprit.or(culprit.map(|rule| (at, rule)));
             parts
         });
@@ -178,7 +179,7 @@ impl<'t> Model<'t> {
 }
 
 impl<'t> Reader<'_, 't> {
-    fn parts(&mut self, culprit: &mut Option<Id<Rule>>) -> Parts {
+    fn parts(&mut self, with_pins: bool, culprit: &mut Option<Id<Rule>>) -> Parts {
         let (tables, capability) = (self.tables, self.capability);
         let mut gates = Vec::new();
         if tables.settings.marketplace {
@@ -209,10 +210,23 @@ impl<'t> Reader<'_, 't> {
         let routes =
             tables[capability.routes].iter().enumerate().filter(|(at, route)| *at == 0 || route.on_unavailable);
         let versions = routes.flat_map(|(_, route)| &tables[tables[route.runtime].versions]);
-        let candidates: Vec<_> =
-            versions.map(|version| version.when.map_or(ALL, |when| self.truth(when).holds)).collect();
+        let candidates: Vec<_> = versions.map(|version| self.candidacy(version, with_pins)).collect();
         let available = if capability.builtin.is_some() { ALL } else { self.space.any(&candidates) };
         Parts { gates, rules, mappings_fail: self.space.any(&failures), available }
+    }
+
+    /// Only a pin reaches a version whose weight is 0.
+    fn candidacy(&mut self, version: &Version, with_pins: bool) -> Set {
+        let suits = version.when.map_or(ALL, |when| self.truth(when).holds);
+        let is_reached = match version.weight {
+            0 if with_pins => {
+                let label = format!("a pin to version {}", &self.tables[version.version]);
+                self.space.is(Input::Opaque { label, identity: self.tables[version.binding].into() }, 1)
+            }
+            0 => NONE,
+            _ => ALL,
+        };
+        self.space.and(suits, is_reached)
     }
 
     fn blaming<T>(&mut self, rule: Id<Rule>, culprit: &mut Option<Id<Rule>>, work: impl FnOnce(&mut Self) -> T) -> T {

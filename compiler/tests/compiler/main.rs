@@ -2,6 +2,7 @@
 
 mod allocation;
 mod conditions;
+mod dimensions;
 mod gates;
 mod mistakes;
 mod promises;

@@ -1,6 +1,4 @@
 //! The prover and `diff` against exhaustive enumeration through `resolve`, on small random registries.
-//!
-//! Each registry draws on a few dimensions, whose values below include one of every class that it could tell apart.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -13,177 +11,11 @@ use poolc_engine::{Call, Context, Decision, Origin, Reason, Tables, Value, resol
 use poolc_spec::{Code, Diagnostic, OneFile};
 use serde_json::{Value as Json, json};
 
-use crate::support::{Pick, merge, registry, value};
+use crate::dimensions::{Dimension, all_dimensions, gate, merged, product};
+use crate::support::{Pick, registry, value};
 
-const TEXTS: [&str; 14] = ["", "a", "b", "ab", "x", "ax", "xb", "xx", "axb", "axx", "xxb", "xxx", ".", "aab"];
-
-/// Something that a registry can turn on.
-struct Dimension {
-    /// Parts of a registry, of which it has one. `gate` is merged into the capability.
-    declarations: Vec<Json>,
-    exact: &'static [&'static str],
-    opaque: &'static [&'static str],
-    /// Parts of a call.
-    values: Vec<Json>,
-}
-
-fn gate(keys: Json) -> Json {
-    json!({"capabilities": {"case": keys}})
-}
-
-fn argument(name: &str, schema: Json, required: bool) -> Json {
-    let all_of = if required { json!({"dependentRequired": {"always": [name]}}) } else { json!({}) };
-    let mut input = json!({"type": "object", "properties": {name: schema, "always": {"const": 1, "default": 1}}});
-    merge(&mut input, all_of);
-    gate(json!({"input": input}))
-}
-
-fn given(part: &str, name: &str, values: impl IntoIterator<Item = Json>) -> Vec<Json> {
-    values.into_iter().map(|value| json!({part: {name: value}})).chain([json!({})]).collect()
-}
-
-fn product(a: &[Json], b: &[Json]) -> Vec<Json> {
-    a.iter().flat_map(|a| b.iter().map(move |b| merged([a, b]))).collect()
-}
-
-fn merged<'j>(parts: impl IntoIterator<Item = &'j Json>) -> Json {
-    let mut whole = json!({});
-    parts.into_iter().for_each(|part| merge(&mut whole, part.clone()));
-    whole
-}
-
-fn dimensions() -> Vec<Dimension> {
-    let subsets = |a, b| [json!([a]), json!([b]), json!([a, b])];
-    let states = || ["connected", "syncing", "degraded"].map(Json::from);
-    let connector = |name: &str| {
-        states()
-            .into_iter()
-            .map(|state| json!({"context": {"connectors": {name: state}}}))
-            .chain([json!({})])
-            .collect::<Vec<_>>()
-    };
-    let numbers = [-1.5, -1.0, 0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0].map(Json::from);
-    let texts = || TEXTS.map(Json::from);
-    let nested = |inner: Json, outer: Json| {
-        argument("o", merged([&json!({"type": "object", "properties": {"f": inner}}), &outer]), false)
-    };
-    vec![
-        Dimension {
-            declarations: product(
-                &[
-                    json!({"tiers": ["free", "pro"]}),
-                    json!({"tiers": ["free", "gold", "pro"]}),
-                    json!({"tiers": ["pro", "free"]}),
-                ],
-                &[json!({}), gate(json!({"tier": "pro"}))],
-            ),
-            exact: &["tier >= 'pro'", "tier == 'free'", "tier < 'free'", "tier in ['pro']"],
-            opaque: &["tier.contains('r')"],
-            values: given("context", "tier", ["free", "gold", "pro"].map(Json::from)),
-        },
-        Dimension {
-            declarations: vec![json!({}), gate(json!({"roles": ["a"]})), gate(json!({"roles": ["a", "b"]}))],
-            exact: &["'a' in roles", "'b' in roles", "roles.exists(r, r != 'a')", "['a', 'b'].all(r, r in roles)"],
-            opaque: &["size(roles) == 1"],
-            values: given("context", "roles", subsets("a", "b")),
-        },
-        Dimension {
-            declarations: product(
-                &[json!({"scopes": ["r", "w"]}), json!({"scopes": {"r": [], "w": ["r"]}})],
-                &[json!({}), gate(json!({"scopes": ["r"]})), gate(json!({"scopes": ["r", "w"]}))],
-            ),
-            exact: &["'r' in scopes", "'w' in scopes"],
-            opaque: &["size(scopes) > 1"],
-            values: given("context", "scopes", subsets("r", "w")),
-        },
-        Dimension {
-            declarations: product(
-                &["c", "c or d", "c and d"].map(|it| gate(json!({"connectors": it}))),
-                &[json!({}), gate(json!({"sync": "any"}))],
-            ),
-            exact: &["'c' in connectors", "'d' in connectors"],
-            opaque: &[],
-            values: product(&connector("c"), &connector("d")),
-        },
-        Dimension {
-            declarations: vec![
-                argument("n", json!({"type": "integer"}), true),
-                argument("n", json!({"type": "integer", "minimum": 1}), false),
-                argument("n", json!({"type": "number", "exclusiveMaximum": 3}), false),
-                argument("n", json!({"type": "number", "default": 2}), false),
-                argument("n", json!({"type": ["integer", "null"], "not": {"const": 2}}), false),
-                argument("n", json!({"type": "integer", "oneOf": [{"maximum": 2}, {"minimum": 1}]}), false),
-            ],
-            exact: &[
-                "has(args.n)",
-                "N args.n > 1",
-                "N args.n <= 1.5",
-                "N args.n == 2",
-                "N args.n in [0, 3]",
-                "N (args.n < 1 ? 0 : 2) >= args.n",
-            ],
-            opaque: &["N double(args.n) * 2.0 > 3.0", "N 6 / int(args.n) > 2"],
-            values: given("args", "n", numbers.into_iter().chain([json!(null)])),
-        },
-        Dimension {
-            declarations: product(
-                &[
-                    argument("s", json!({"type": "string"}), false),
-                    argument("s", json!({"type": "string", "maxLength": 2}), false),
-                    argument("s", json!({"enum": ["a", "ab", "b"], "default": "ab"}), false),
-                ],
-                &[
-                    json!({"attributes": {"org": {"type": "string"}}}),
-                    json!({"attributes": {"org": {"type": "string", "default": "a"}}}),
-                ],
-            ),
-            exact: &[
-                "S args.s == 'a'",
-                "S args.s.startsWith('a')",
-                "S args.s.endsWith('b')",
-                "S args.s == attributes.org",
-                "S size(args.s) > 1",
-                "attributes.org != 'a'",
-            ],
-            opaque: &["S args.s.contains('b')", "S args.s.matches('^.b')", "S args.s < attributes.org"],
-            values: product(
-                &given("args", "s", texts()),
-                &given("context", "attributes", texts().map(|org| json!({"org": org}))),
-            ),
-        },
-        Dimension {
-            declarations: vec![
-                nested(json!({"type": "boolean"}), json!({})),
-                nested(json!({"type": "boolean", "default": true}), json!({})),
-                nested(json!({"type": "boolean", "default": true}), json!({"default": {}})),
-                nested(json!({"type": "boolean"}), json!({"required": ["f"], "additionalProperties": false})),
-            ],
-            exact: &["has(args.o)", "has(args.o) && has(args.o.f)", "has(args.o) && has(args.o.f) && args.o.f"],
-            opaque: &["has(args.o) && size(args.o) == 1"],
-            values: given(
-                "args",
-                "o",
-                product(&[json!({}), json!({"f": true}), json!({"f": false})], &[json!({}), json!({"g": 1})]),
-            ),
-        },
-        Dimension {
-            declarations: [
-                json!({"items": {"type": "integer"}}),
-                json!({"items": {"enum": [1]}}),
-                json!({"items": {"type": "integer"}, "maxItems": 1}),
-            ]
-            .map(|keys| argument("l", merged([&json!({"type": "array", "default": []}), &keys]), false))
-            .into(),
-            exact: &["size(args.l) > 0", "size(args.l) >= 2"],
-            opaque: &["1 in args.l", "args.l[0] == 1", "args.l.exists(i, i > 1)"],
-            values: given(
-                "args",
-                "l",
-                [json!([]), json!([1]), json!([2]), json!([1, 1]), json!([1, 2]), json!([2, 2])],
-            ),
-        },
-    ]
-}
+/// Keeps the enumeration of one registry quick.
+const MOST_CALLS: usize = 3_500;
 
 struct World<'d> {
     rng: Rng,
@@ -194,7 +26,10 @@ struct World<'d> {
 impl<'d> World<'d> {
     fn new(all: &'d [Dimension], seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let dimensions = rng.choose_multiple(all, 2 + usize::from(seed % 4 == 0));
+        let mut dimensions = rng.choose_multiple(all, 2 + usize::from(seed % 4 == 0));
+        while dimensions.iter().map(|it| it.values.len()).product::<usize>() > MOST_CALLS {
+            dimensions.swap_remove(rng.usize(..dimensions.len()));
+        }
         Self { rng, dimensions, has_opaque: seed % 3 == 0 }
     }
 
@@ -205,7 +40,9 @@ impl<'d> World<'d> {
         }
         let dimension = self.rng.pick(&self.dimensions);
         let atom = self.rng.pick(&[dimension.exact, if self.has_opaque { dimension.opaque } else { &[] }].concat());
-        atom.replace("N ", "has(args.n) && args.n != null && ").replace("S ", "has(args.s) && ")
+        atom.replace("N ", "has(args.n) && args.n != null && ")
+            .replace("S ", "has(args.s) && ")
+            .replace("T ", "has(args.t) && args.t != null && ")
     }
 
     /// One of the registry's independent parts: a dimension's declarations, the capability's mode, or a rule.
@@ -277,7 +114,7 @@ fn findings(yaml: &str) -> Vec<Diagnostic> {
 
 #[test]
 fn invariants_and_warnings_agree_with_enumeration() {
-    let (all, mut tally) = (dimensions(), BTreeMap::new());
+    let (all, mut tally) = (all_dimensions(), BTreeMap::new());
     for seed in 0..500 {
         let mut world = World::new(&all, seed);
         let (mut parts, when, calls) = (world.parts(), world.condition(1), world.calls());
@@ -286,6 +123,8 @@ fn invariants_and_warnings_agree_with_enumeration() {
             world.rng.pick(&["allowed", "allowed", "read or auto", "proposal", "approval", "forbidden"]),
         );
         let tables = compile_text(&text(&parts)).unwrap().tables;
+        // Whether a caller is pinned to a weightless version is opaque to a proof.
+        world.has_opaque |= tables.versions.iter().any(|version| version.weight == 0);
         // A registry whose one rule is the invariant's condition tells where that is true, and where it fails.
         let probe = json!({"governance": {"probe": {"match": "case", "when": when, "mode": "forbidden"}}});
         let probe = compile_text(&text(&[&parts[..world.dimensions.len() + 1], &[probe]].concat())).unwrap().tables;
@@ -371,7 +210,7 @@ fn shifts(before: (&Tables, &Decision), after: (&Tables, &Decision)) -> Vec<(Kin
 
 #[test]
 fn diff_agrees_with_enumeration() {
-    let (all, mut tally) = (dimensions(), BTreeMap::new());
+    let (all, mut tally) = (all_dimensions(), BTreeMap::new());
     for seed in 0..500 {
         let mut world = World::new(&all, seed);
         let (old, calls) = (world.parts(), world.calls());

@@ -1,0 +1,291 @@
+//! What the random registries of `proofs` are made of. A dimension's values include one of every class that a
+//! registry could tell apart.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::merge;
+
+const TEXTS: [&str; 14] = ["", "a", "b", "ab", "x", "ax", "xb", "xx", "axb", "axx", "xxb", "xxx", ".", "aab"];
+
+/// Something that a registry can turn on.
+pub struct Dimension {
+    /// Parts of a registry, of which it has one. `gate` is merged into the capability.
+    pub declarations: Vec<Json>,
+    pub exact: &'static [&'static str],
+    pub opaque: &'static [&'static str],
+    /// Parts of a call.
+    pub values: Vec<Json>,
+}
+
+pub fn gate(keys: Json) -> Json {
+    json!({"capabilities": {"case": keys}})
+}
+
+fn argument(name: &str, schema: Json, required: bool) -> Json {
+    let all_of = if required { json!({"dependentRequired": {"always": [name]}}) } else { json!({}) };
+    let mut input = json!({"type": "object", "properties": {name: schema, "always": {"const": 1, "default": 1}}});
+    merge(&mut input, all_of);
+    gate(json!({"input": input}))
+}
+
+fn given(part: &str, name: &str, values: impl IntoIterator<Item = Json>) -> Vec<Json> {
+    values.into_iter().map(|value| json!({part: {name: value}})).chain([json!({})]).collect()
+}
+
+pub fn product(a: &[Json], b: &[Json]) -> Vec<Json> {
+    a.iter().flat_map(|a| b.iter().map(move |b| merged([a, b]))).collect()
+}
+
+pub fn merged<'j>(parts: impl IntoIterator<Item = &'j Json>) -> Json {
+    let mut whole = json!({});
+    parts.into_iter().for_each(|part| merge(&mut whole, part.clone()));
+    whole
+}
+
+fn dimensions() -> Vec<Dimension> {
+    let subsets = |a, b| [json!([a]), json!([b]), json!([a, b])];
+    let states = || ["connected", "syncing", "degraded"].map(Json::from);
+    let connector = |name: &str| {
+        states()
+            .into_iter()
+            .map(|state| json!({"context": {"connectors": {name: state}}}))
+            .chain([json!({})])
+            .collect::<Vec<_>>()
+    };
+    let numbers = [-1.5, -1.0, 0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0].map(Json::from);
+    let texts = || TEXTS.map(Json::from);
+    let nested = |inner: Json, outer: Json| {
+        argument("o", merged([&json!({"type": "object", "properties": {"f": inner}}), &outer]), false)
+    };
+    vec![
+        Dimension {
+            declarations: product(
+                &[
+                    json!({"tiers": ["free", "pro"]}),
+                    json!({"tiers": ["free", "gold", "pro"]}),
+                    json!({"tiers": ["pro", "free"]}),
+                ],
+                &[json!({}), gate(json!({"tier": "pro"}))],
+            ),
+            exact: &["tier >= 'pro'", "tier == 'free'", "tier < 'free'", "tier in ['pro']"],
+            opaque: &["tier.contains('r')"],
+            values: given("context", "tier", ["free", "gold", "pro"].map(Json::from)),
+        },
+        Dimension {
+            declarations: vec![json!({}), gate(json!({"roles": ["a"]})), gate(json!({"roles": ["a", "b"]}))],
+            exact: &["'a' in roles", "'b' in roles", "roles.exists(r, r != 'a')", "['a', 'b'].all(r, r in roles)"],
+            opaque: &["size(roles) == 1"],
+            values: given("context", "roles", subsets("a", "b")),
+        },
+        Dimension {
+            declarations: product(
+                &[json!({"scopes": ["r", "w"]}), json!({"scopes": {"r": [], "w": ["r"]}})],
+                &[json!({}), gate(json!({"scopes": ["r"]})), gate(json!({"scopes": ["r", "w"]}))],
+            ),
+            exact: &["'r' in scopes", "'w' in scopes"],
+            opaque: &["size(scopes) > 1"],
+            values: given("context", "scopes", subsets("r", "w")),
+        },
+        Dimension {
+            declarations: product(
+                &["c", "c or d", "c and d"].map(|it| gate(json!({"connectors": it}))),
+                &[json!({}), gate(json!({"sync": "any"}))],
+            ),
+            exact: &["'c' in connectors", "'d' in connectors"],
+            opaque: &[],
+            values: product(&connector("c"), &connector("d")),
+        },
+        Dimension {
+            declarations: vec![
+                argument("n", json!({"type": "integer"}), true),
+                argument("n", json!({"type": "integer", "minimum": 1}), false),
+                argument("n", json!({"type": "number", "exclusiveMaximum": 3}), false),
+                argument("n", json!({"type": "number", "default": 2}), false),
+                argument("n", json!({"type": ["integer", "null"], "not": {"const": 2}}), false),
+                argument("n", json!({"type": "integer", "oneOf": [{"maximum": 2}, {"minimum": 1}]}), false),
+            ],
+            exact: &[
+                "has(args.n)",
+                "N args.n > 1",
+                "N args.n <= 1.5",
+                "N args.n == 2",
+                "N args.n in [0, 3]",
+                "N (args.n < 1 ? 0 : 2) >= args.n",
+            ],
+            opaque: &["N double(args.n) * 2.0 > 3.0", "N 6 / int(args.n) > 2"],
+            values: given("args", "n", numbers.into_iter().chain([json!(null)])),
+        },
+        Dimension {
+            declarations: product(
+                &[
+                    argument("s", json!({"type": "string"}), false),
+                    argument("s", json!({"type": "string", "maxLength": 2}), false),
+                    argument("s", json!({"enum": ["a", "ab", "b"], "default": "ab"}), false),
+                ],
+                &[
+                    json!({"attributes": {"org": {"type": "string"}}}),
+                    json!({"attributes": {"org": {"type": "string", "default": "a"}}}),
+                ],
+            ),
+            exact: &[
+                "S args.s == 'a'",
+                "S args.s.startsWith('a')",
+                "S args.s.endsWith('b')",
+                "S args.s == attributes.org",
+                "S size(args.s) > 1",
+                "attributes.org != 'a'",
+            ],
+            opaque: &["S args.s.contains('b')", "S args.s.matches('^.b')", "S args.s < attributes.org"],
+            values: product(
+                &given("args", "s", texts()),
+                &given("context", "attributes", texts().map(|org| json!({"org": org}))),
+            ),
+        },
+        Dimension {
+            declarations: vec![
+                nested(json!({"type": "boolean"}), json!({})),
+                nested(json!({"type": "boolean", "default": true}), json!({})),
+                nested(json!({"type": "boolean", "default": true}), json!({"default": {}})),
+                nested(json!({"type": "boolean"}), json!({"required": ["f"], "additionalProperties": false})),
+            ],
+            exact: &["has(args.o)", "has(args.o) && has(args.o.f)", "has(args.o) && has(args.o.f) && args.o.f"],
+            opaque: &["has(args.o) && size(args.o) == 1"],
+            values: given(
+                "args",
+                "o",
+                product(&[json!({}), json!({"f": true}), json!({"f": false})], &[json!({}), json!({"g": 1})]),
+            ),
+        },
+        Dimension {
+            declarations: [
+                json!({"items": {"type": "integer"}}),
+                json!({"items": {"enum": [1]}}),
+                json!({"items": {"type": "integer"}, "maxItems": 1}),
+            ]
+            .map(|keys| argument("l", merged([&json!({"type": "array", "default": []}), &keys]), false))
+            .into(),
+            exact: &["size(args.l) > 0", "size(args.l) >= 2"],
+            opaque: &["1 in args.l", "args.l[0] == 1", "args.l.exists(i, i > 1)"],
+            values: given(
+                "args",
+                "l",
+                [json!([]), json!([1]), json!([2]), json!([1, 1]), json!([1, 2]), json!([2, 2])],
+            ),
+        },
+    ]
+}
+
+/// What the gates read besides the caller's sets, and what happens after governance.
+fn pool_dimensions() -> Vec<Dimension> {
+    let installed = |state: &str, channel: &str, pattern: &str| {
+        let installation = json!({"state": state, "consented": true, "channel": channel, "capabilities": [pattern]});
+        json!({"context": {"installation": installation, "published": ["c", "d"]}})
+    };
+    let texts = |all: &[&str]| Vec::from_iter(all.iter().map(|&text| Json::from(text)));
+    let text = || json!({"type": "string"});
+    let versions = |when: &str, weight: u32| {
+        let version = |name: &str, when, weight: u32| json!({"version": name, "binding": name.to_uppercase(), "service": name, "when": when, "weight": weight});
+        let versions = [version("one", "workspace == 'a'", 1), version("two", when, weight)];
+        json!({"runtimes": {"pair": {"adapter": "mcp_invoke", "versions": versions}}, "capabilities": {"case": {"route": "pair run"}}})
+    };
+    let http = json!({"runtimes": {"http": {"adapter": "service_http", "service": "http"}}});
+    // Only one of two registries may declare it.
+    let flags = given("context", "attributes", [json!(true), json!(false), json!(1)].map(|it| json!({"flag": it})));
+    vec![
+        Dimension {
+            declarations: [true, true, false].map(|it| json!({"pool": {"marketplace": it}})).into(),
+            exact: &["channel == 'a'", "channel == ''", "channel != 'b'"],
+            opaque: &["channel.contains('a')"],
+            values: ["", "a", "b", "x"]
+                .map(|channel| installed("active", channel, "*"))
+                .into_iter()
+                .chain([installed("active", "a", "other"), installed("suspended", "a", "*"), json!({})])
+                .collect(),
+        },
+        Dimension {
+            declarations: product(
+                &[
+                    argument("e", json!({"enum": ["c", "d"]}), true),
+                    argument("e", json!({"enum": ["c", "d"], "default": "d"}), false),
+                    argument("e", json!({"enum": ["c"]}), true),
+                ],
+                &[json!({}), gate(json!({"entity_type": "args.e"})), gate(json!({"entity_type": "c"}))],
+            )
+            .iter()
+            .map(|it| {
+                let required = gate(json!({"input": {"allOf": [{"required": ["e"]}]}}));
+                merged([it, &required, &json!({"entity_types": ["c", "d"]})])
+            })
+            .collect(),
+            exact: &["args.e == 'c'", "args.e in entity_types", "'d' in entity_types", "args.e in connectors"],
+            opaque: &[],
+            values: product(
+                &product(
+                    &given("args", "e", texts(&["c", "d"])),
+                    &given("context", "entity_types", [json!(["c"]), json!(["d"]), json!(["c", "d"])]),
+                ),
+                &product(
+                    &given("context", "connectors", [json!({"c": "connected"})]),
+                    &given("context", "connectors", [json!({"d": "connected"})]),
+                ),
+            ),
+        },
+        Dimension {
+            declarations: vec![
+                argument("t", text(), true),
+                argument("t", json!({"type": "string", "default": "a"}), false),
+                argument("t", json!({"anyOf": [text(), {"type": "null"}]}), false),
+            ],
+            exact: &["T args.t == user", "T args.t != tenant", "user == tenant", "user == 'a'"],
+            opaque: &["T args.t.startsWith(tenant)", "T args.t + user == tenant"],
+            values: product(
+                &given("args", "t", texts(&["a", "x", "y", "z"]).into_iter().chain([json!(null)])),
+                &product(
+                    &given("context", "user", texts(&["a", "x", "y"])),
+                    &given("context", "tenant", texts(&["a", "x"])),
+                ),
+            ),
+        },
+        Dimension {
+            declarations: [
+                json!({"route": "http POST /all"}),
+                json!({"route": "http POST /one/{p}"}),
+                json!({"route": {"to": "http POST /all", "with": {"q": "args.p"}}}),
+                json!({"route": {"to": "http POST /all", "with": {"q": "{'a': 1, '.': 2}[args.p]"}}}),
+            ]
+            .map(|route| {
+                let input = gate(json!({"input": {"required": ["p"]}}));
+                merged([&http, &argument("p", text(), false), &input, &gate(route)])
+            })
+            .into(),
+            exact: &["args.p == 'a'", "args.p == '.'", "args.p in {'a': 1, '': 2}"],
+            opaque: &[],
+            values: given("args", "p", texts(&["", ".", "..", "a", "x"])),
+        },
+        Dimension {
+            declarations: vec![
+                json!({}),
+                versions("workspace == 'b'", 1),
+                versions("workspace != 'b'", 1),
+                versions("workspace != 'b'", 0),
+            ],
+            exact: &["workspace == 'a'", "workspace in ['a', 'b']"],
+            opaque: &[],
+            values: given("context", "workspace", texts(&["a", "b"])),
+        },
+        Dimension {
+            declarations: vec![
+                gate(json!({"set": {"on": "true"}})),
+                json!({"attributes": {"flag": {"type": "boolean"}}, "capabilities": {"case": {"set": {"on": "attributes.flag"}}}}),
+                json!({"attributes": {"flag": {"type": "boolean", "default": false}}, "capabilities": {"case": {"set": {"on": "!attributes.flag"}}}}),
+            ],
+            exact: &["args.on"],
+            opaque: &[],
+            values: product(&flags, &[json!({"context": {"undeclared": "ignore"}})]),
+        },
+    ]
+}
+
+pub fn all_dimensions() -> Vec<Dimension> {
+    dimensions().into_iter().chain(pool_dimensions()).collect()
+}
