@@ -1,18 +1,16 @@
 //! Conditions as sets: where each is true, and where it fails.
 
+use poolc_engine::Value;
 use poolc_engine::tables::*;
-use poolc_engine::{Context, Evaluator, Origin, Value};
 
 use super::classes::Class;
 use super::diagram::{ALL, NONE, Set};
 use super::reader::Reader;
-use super::space::{Input, Var};
-use crate::spell;
+use super::space::Var;
+use super::values::Source;
 
 /// An unrolled loop stays so far below the engine's limit on steps that it cannot fail on that.
 const UNROLLED_NODES: usize = 1000;
-/// Past this many cases, a value is opaque.
-const MOST_CASES: usize = 64;
 
 /// The two sets do not overlap. Everywhere else the condition is false.
 #[derive(Clone, Copy)]
@@ -20,21 +18,6 @@ pub struct Truth {
     pub holds: Set,
     pub fails: Set,
 }
-
-#[derive(Clone)]
-pub enum Source<'t> {
-    Constant(Value<'t>),
-    /// An input that is present.
-    Input(Var),
-    Length(Var),
-    Failure,
-    Opaque {
-        can_fail: bool,
-    },
-}
-
-/// Where an expression's value comes from, in sets that split all inputs between them.
-pub type Cases<'t> = Vec<(Set, Source<'t>)>;
 
 const FAILS: Truth = Truth { holds: NONE, fails: ALL };
 
@@ -47,12 +30,6 @@ impl From<Set> for Truth {
 impl From<bool> for Truth {
     fn from(truth: bool) -> Self {
         if truth { ALL.into() } else { NONE.into() }
-    }
-}
-
-impl Source<'_> {
-    fn can_fail(&self) -> bool {
-        matches!(self, Self::Opaque { can_fail: true })
     }
 }
 
@@ -103,7 +80,7 @@ impl<'t> Reader<'_, 't> {
         }
     }
 
-    fn count_node(&mut self) {
+    pub fn count_node(&mut self) {
         self.space.spend(1);
         self.unrolling = self.unrolling.saturating_sub(1);
     }
@@ -119,7 +96,7 @@ impl<'t> Reader<'_, 't> {
         self.space.choose(open, unknown, single)
     }
 
-    fn negation(&mut self, truth: Truth) -> Truth {
+    pub fn negation(&mut self, truth: Truth) -> Truth {
         let not_false = self.space.or(truth.holds, truth.fails);
         Truth { holds: self.space.not(not_false), ..truth }
     }
@@ -333,196 +310,4 @@ impl<'t> Reader<'_, 't> {
         }
         Some(self.junction(is_or, &parts))
     }
-
-    pub fn cases(&mut self, expr: Id<Expr>) -> Cases<'t> {
-        let tables = self.tables;
-        self.count_node();
-        let only = |source| vec![(ALL, source)];
-        let cases = match tables[expr] {
-            _ if let Some(value) = tables.constant(expr) => {
-                if !self.locals.is_empty() {
-                    self.unrolling = self.unrolling.saturating_sub(value.to_json().len() / 16);
-                }
-                only(Source::Constant(value))
-            }
-            Expr::Local(depth) => only(Source::Constant(self.locals[self.locals.len() - 1 - depth as usize].clone())),
-            Expr::Variable(Variable::Channel) => {
-                let (absent, channel) = (self.space.is(Input::Installation, 0), self.root(Variable::Channel));
-                vec![(absent, Source::Constant("".into())), (self.space.not(absent), Source::Input(channel))]
-            }
-            Expr::Variable(variable) => only(Source::Input(self.root(variable))),
-            Expr::Field(object, name) => self.flat_map(object, |this, object| this.field(object, &tables[name])),
-            Expr::Choose(test, then, otherwise) => {
-                let test = self.truth(test);
-                let mut cases = vec![(test.fails, Source::Failure)];
-                for (taken, branch) in [(test.holds, then), (self.negation(test).holds, otherwise)] {
-                    cases.extend(
-                        self.cases(branch).into_iter().map(|(case, source)| (self.space.and(taken, case), source)),
-                    );
-                }
-                cases
-            }
-            Expr::Size(sized) if !matches!(tables[sized], Expr::Set(_)) && self.locals.is_empty() => {
-                self.flat_map(sized, |this, sized| {
-                    only(match sized {
-                        &Source::Input(var) if !this.kinds(var).has(Kind::Object) => Source::Length(var),
-                        Source::Constant(Value::Text(text)) => Source::Constant((text.chars().count() as u32).into()),
-                        Source::Constant(other) => Source::Constant((other.children().count() as u32).into()),
-                        other => Source::Opaque { can_fail: other.can_fail() },
-                    })
-                })
-            }
-            Expr::Has(..)
-            | Expr::Not(_)
-            | Expr::And(_)
-            | Expr::Or(_)
-            | Expr::Compare(..)
-            | Expr::Tier(..)
-            | Expr::Member(..)
-            | Expr::In(..)
-            | Expr::Search(..)
-            | Expr::Matches(..)
-            | Expr::Loop(..) => {
-                let truth = self.truth(expr);
-                vec![
-                    (truth.holds, Source::Constant(true.into())),
-                    (self.negation(truth).holds, Source::Constant(false.into())),
-                    (truth.fails, Source::Failure),
-                ]
-            }
-            _ => self.computed(expr),
-        };
-        if cases.len() > MOST_CASES { only(Source::Opaque { can_fail: true }) } else { cases }
-    }
-
-    fn flat_map(&mut self, operand: Id<Expr>, mut each: impl FnMut(&mut Self, &Source<'t>) -> Cases<'t>) -> Cases<'t> {
-        let (mut cases, mut failures) = (Vec::new(), Vec::new());
-        for (outer, source) in self.cases(operand) {
-            let inner = if let Source::Failure = source { vec![(ALL, source)] } else { each(self, &source) };
-            for (case, source) in inner {
-                let case = self.space.and(outer, case);
-                if let Source::Failure = source { failures.push(case) } else { cases.push((case, source)) }
-            }
-        }
-        cases.push((self.space.any(&failures), Source::Failure));
-        cases
-    }
-
-    pub fn field(&mut self, object: &Source<'t>, name: &'t str) -> Cases<'t> {
-        match object {
-            Source::Constant(object) => {
-                vec![(ALL, object.get(name).cloned().map_or(Source::Failure, Source::Constant))]
-            }
-            &Source::Input(parent) => {
-                let child = self.space.var(Input::Field(parent, name));
-                let (is_object, is_absent) = (self.space.is_object(parent), self.space.is_absent(child));
-                vec![
-                    (self.space.without(is_object, is_absent), Source::Input(child)),
-                    (
-                        self.space.and(is_object, is_absent),
-                        self.default(child).map_or(Source::Failure, Source::Constant),
-                    ),
-                    (self.space.not(is_object), Source::Failure),
-                ]
-            }
-            _ => vec![(ALL, Source::Opaque { can_fail: true })],
-        }
-    }
-
-    /// An operation that the prover does not look into. It is still known to fail wherever an operand does.
-    fn computed(&mut self, expr: Id<Expr>) -> Cases<'t> {
-        let tables = self.tables;
-        self.unrolling = 0;
-        let (mut failures, mut operands) = (Vec::new(), Vec::new());
-        for (case, source) in tables[expr].operands(tables).flat_map(|operand| self.cases(operand)).collect::<Vec<_>>()
-        {
-            if let Source::Failure = source { failures.push(case) } else { operands.push(source) }
-        }
-        if !reads_anything(tables, expr) {
-            let (context, _) = Context::decode(tables, Value::Map(Vec::new()), Origin::Written);
-            let value = Evaluator::without_call(tables, &context).value(expr, None).map(|value| value.to_static());
-            return vec![(ALL, value.map_or(Source::Failure, Source::Constant))];
-        }
-        let is_number = |source: &Source| match source {
-            &Source::Input(var) => {
-                self.kinds(var).listed().all(|kind| matches!(kind, Kind::Null | Kind::Integer | Kind::Number))
-            }
-            Source::Constant(value) => value.as_f64().is_some(),
-            other => matches!(other, Source::Length(_)),
-        };
-        let is_total = match tables[expr] {
-            Expr::List(_) | Expr::Set(_) | Expr::Size(_) | Expr::LowerAscii(_) => true,
-            Expr::Convert(Conversion::Double | Conversion::Text, _) | Expr::Negate(_) => operands.iter().all(is_number),
-            // Joining strings or lists cannot fail, and nor can adding doubles.
-            Expr::Arithmetic(_, a, b) => [a, b].iter().any(|&it| {
-                matches!(
-                    tables[it],
-                    Expr::Text(_) | Expr::List(_) | Expr::Double(_) | Expr::Convert(Conversion::Double, _)
-                )
-            }),
-            _ => false,
-        };
-        let fails = self.space.any(&failures);
-        vec![
-            (self.space.not(fails), Source::Opaque { can_fail: !is_total || operands.iter().any(Source::can_fail) }),
-            (fails, Source::Failure),
-        ]
-    }
-
-    /// A variable for the value of a whole condition.
-    pub fn opaque(&mut self, expr: Id<Expr>, can_fail: bool) -> Truth {
-        self.unrolling = 0;
-        let input = Input::Opaque { label: spell::expr(self.tables, expr), identity: self.dependencies(expr) };
-        let var = self.space.var(input);
-        Truth { holds: self.space.among(var, [1]), fails: self.space.among(var, can_fail.then_some(2)) }
-    }
-
-    /// All but the raw inputs and its own text that an expression's value depends on.
-    pub fn dependencies(&mut self, expr: Id<Expr>) -> String {
-        let tables = self.tables;
-        let declared = |catalog| format!("{:?}", tables.texts(tables.catalog(catalog)).collect::<Vec<_>>());
-        let granting =
-            |this: &Self, scope| format!("{:?}", this.granting(scope).collect::<std::collections::BTreeSet<_>>());
-        if let Some(var) = self.input_of(expr) {
-            self.space.vars[var].is_read_opaquely = true;
-            return self.defaults_below(var) + ";";
-        }
-        match tables[expr] {
-            Expr::Has(object, name) if let Some(parent) = self.input_of(object) => {
-                let child = self.space.var(Input::Field(parent, &tables[name]));
-                self.defaults_below(child) + ";"
-            }
-            Expr::Tier(..) => declared(Catalog::Tiers),
-            Expr::Member(catalog, member) => {
-                self.member(catalog, member);
-                if catalog == Catalog::Scopes { granting(self, member) } else { String::new() }
-            }
-            Expr::Set(catalog) => {
-                let members = 0..tables.catalog(catalog).len() as u32;
-                members.clone().for_each(|member| _ = self.member(catalog, member));
-                declared(catalog)
-                    + &members
-                        .filter(|_| catalog == Catalog::Scopes)
-                        .map(|scope| granting(self, scope))
-                        .collect::<String>()
-            }
-            other => other.operands(tables).map(|operand| self.dependencies(operand)).collect(),
-        }
-    }
-
-    /// The input that a variable, or a chain of fields below one, reads.
-    pub fn input_of(&mut self, expr: Id<Expr>) -> Option<Var> {
-        match self.tables[expr] {
-            Expr::Variable(variable) => Some(self.root(variable)),
-            Expr::Field(object, name) => {
-                self.input_of(object).map(|parent| self.space.var(Input::Field(parent, &self.tables[name])))
-            }
-            _ => None,
-        }
-    }
-}
-
-fn reads_anything(tables: &Tables, expr: Id<Expr>) -> bool {
-    matches!(tables[expr], Expr::Variable(_) | Expr::Set(_) | Expr::Local(_) | Expr::Tier(..) | Expr::Member(..))
-        || tables[expr].operands(tables).any(|operand| reads_anything(tables, operand))
 }

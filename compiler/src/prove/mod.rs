@@ -13,6 +13,7 @@ mod reader;
 mod samples;
 mod schemas;
 mod space;
+mod values;
 mod warnings;
 mod who;
 mod witness;

@@ -3,11 +3,12 @@
 use poolc_engine::Value;
 use poolc_engine::tables::*;
 
-use super::conditions::{Source, Truth};
+use super::conditions::Truth;
 use super::diagram::{ALL, NONE, Set};
 use super::reader::{Reader, Side};
 use super::schemas::{Detail, survey_differences};
 use super::space::{Input, LINK_STATES, Space, Var};
+use super::values::Source;
 
 /// What a side does with every call. Every runtime is taken to be healthy.
 #[derive(Clone)]

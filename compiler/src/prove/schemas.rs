@@ -8,10 +8,11 @@ use poolc_engine::tables::*;
 use poolc_engine::{Value, validate};
 
 use super::classes::Class;
-use super::conditions::{Source, is_scalar};
+use super::conditions::is_scalar;
 use super::diagram::{ALL, NONE, Set};
 use super::reader::{Reader, Side, default_of};
 use super::space::{Input, OTHER_KEY, Space, Var};
+use super::values::Source;
 use crate::spell;
 
 #[derive(Clone, Copy, PartialEq)]

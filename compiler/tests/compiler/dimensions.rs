@@ -67,7 +67,13 @@ fn dimensions() -> Vec<Dimension> {
                 ],
                 &[json!({}), gate(json!({"tier": "pro"}))],
             ),
-            exact: &["tier >= 'pro'", "tier == 'free'", "tier < 'free'", "tier in ['pro']"],
+            exact: &[
+                "tier >= 'pro'",
+                "tier == 'free'",
+                "tier < 'free'",
+                "tier in ['pro']",
+                "{'free': 1, 'pro': 3}[tier] > 2",
+            ],
             opaque: &["tier.contains('r')"],
             values: given("context", "tier", ["free", "gold", "pro"].map(Json::from)),
         },
@@ -258,7 +264,12 @@ fn pool_dimensions() -> Vec<Dimension> {
                 merged([&http, &argument("p", text(), false), &input, &gate(route)])
             })
             .into(),
-            exact: &["args.p == 'a'", "args.p == '.'", "args.p in {'a': 1, '': 2}"],
+            exact: &[
+                "args.p == 'a'",
+                "args.p == '.'",
+                "{'a': true, '..': false, '.': true}[args.p]",
+                "args.p in {'a': 1, '': 2}",
+            ],
             opaque: &[],
             values: given("args", "p", texts(&["", ".", "..", "a", "x"])),
         },
