@@ -25,6 +25,15 @@ fn changes(folder: &Folder, old: &str) -> Vec<Value> {
     output.json_lines()[0]["changes"].as_array().unwrap().clone()
 }
 
+fn commit(folder: &Folder) {
+    for arguments in ["init -q", "add .", "commit -q --allow-empty -m change"] {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"])
+            .args(arguments.split(' '));
+        assert!(git.current_dir(folder.0.path()).output().unwrap().status.success());
+    }
+}
+
 const TO_STARTER: (&str, &str) = ("tags: [money]\n    tier: pro", "tags: [money]\n    tier: starter");
 
 #[test]
@@ -159,17 +168,11 @@ fn environments_that_come_go_or_move_a_service_are_reported() {
 fn a_revision_is_read_with_its_own_includes() {
     let (shop, folder) = (read("examples/shop.yaml"), Folder::new());
     let (head, rules) = shop.split_once("governance:").unwrap();
-    let git = |arguments: &str| {
-        let mut git = Command::new("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"])
-            .args(arguments.split(' '));
-        assert!(git.current_dir(folder.0.path()).output().unwrap().status.success());
-    };
     folder
         .write("pool/registry.yaml", format!("include: [../teams é/**/*.yaml, more.yaml]\n{head}"))
         .write("pool/more.yaml", "");
     folder.write("teams é/a/rules.yaml", format!("governance:{rules}"));
-    ["init -q", "add .", "commit -q -m first"].into_iter().for_each(git);
+    commit(&folder);
     let run = |file: &str, old| folder.run(&["diff", old, "-f", file, "--fail-on", "widened"]);
     std::fs::remove_file(folder.0.path().join("teams é/a/rules.yaml")).unwrap();
     folder.write("teams é/moved.yaml", format!("governance:{rules}"));
@@ -226,4 +229,28 @@ fn a_broken_invariants_command_traces_the_call_that_breaks_it() {
         .output()
         .unwrap();
     assert!(traced.stdout.starts_with(b"proposal\n"), "{traced:?}");
+}
+
+#[test]
+fn the_manuals_workflow_comments_and_fails_only_on_wider_access() {
+    let (page, shop) = (read("docs/proofs.md"), read("examples/shop.yaml"));
+    let block = |language: &str, at| page.split(language).nth(at).unwrap().split("```").next().unwrap();
+    let workflow: Value = yaml_serde::from_str(block("```yaml\n", 2)).unwrap();
+    let steps = workflow["jobs"]["policy"]["steps"].as_array().unwrap();
+    let folder = Folder::with_registry(&shop);
+    assert!(shop.contains(block("```yaml\n", 1)));
+    let who = folder.run(&["explain", "prepare_action", "--action", "refund", "--who"]);
+    assert_eq!(who.stdout.trim(), block("```text\n", 1).trim());
+
+    commit(&folder);
+    for (limit, last_code, comment) in [("> 40000", 0, "| narrowed |"), ("> 60000", 1, "| **widened** |")] {
+        commit(folder.write("registry.yaml", shop.replace("> 50000", limit)));
+        let codes = steps.iter().filter_map(|step| step["run"].as_str()?.strip_prefix("poolc")).map(|command| {
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &format!("\"$0\"{command}"), env!("CARGO_BIN_EXE_poolc")]);
+            shell.current_dir(folder.0.path()).env("RUNNER_TEMP", folder.0.path()).output().unwrap().status.code()
+        });
+        assert_eq!(Vec::from_iter(codes), [0, 0, 0, last_code].map(Some), "{limit}");
+        assert!(std::fs::read_to_string(folder.0.path().join("changes.md")).unwrap().contains(comment));
+    }
 }

@@ -75,7 +75,7 @@ fn the_example_decision_is_that_of_a_long_renewal() {
 
 #[test]
 fn the_commands_page_runs() {
-    let page = crate::support::read("docs/commands.md");
+    let page = crate::support::read("docs/commands.md") + &crate::support::read("docs/proofs.md");
     let blocks = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
     let binary = std::path::Path::new(env!("CARGO_BIN_EXE_poolc"));
     for line in blocks.flat_map(str::lines) {
