@@ -14,6 +14,8 @@ use serde_json::{Value as Json, json};
 use crate::dimensions::{Dimension, all_dimensions, gate, merged, product};
 use crate::support::{Pick, registry, value};
 
+const SEEDS: u64 = 1_600;
+const MIXED_SEEDS: u64 = 400;
 /// Keeps the enumeration of one registry quick.
 const MOST_CALLS: usize = 3_500;
 
@@ -26,11 +28,13 @@ struct World<'d> {
 impl<'d> World<'d> {
     fn new(all: &'d [Dimension], seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let mut dimensions = rng.choose_multiple(all, 2 + usize::from(seed % 4 == 0));
+        // Most have one dimension: they are quick, and their conditions often meet on the same input.
+        let count = if seed < MIXED_SEEDS { 2 + usize::from(seed.is_multiple_of(4)) } else { 1 };
+        let mut dimensions = rng.choose_multiple(all, count);
         while dimensions.iter().map(|it| it.values.len()).product::<usize>() > MOST_CALLS {
             dimensions.swap_remove(rng.usize(..dimensions.len()));
         }
-        Self { rng, dimensions, has_opaque: seed % 3 == 0 }
+        Self { rng, dimensions, has_opaque: seed.is_multiple_of(3) }
     }
 
     fn condition(&mut self, depth: u32) -> String {
@@ -115,7 +119,7 @@ fn findings(yaml: &str) -> Vec<Diagnostic> {
 #[test]
 fn invariants_and_warnings_agree_with_enumeration() {
     let (all, mut tally) = (all_dimensions(), BTreeMap::new());
-    for seed in 0..500 {
+    for seed in 0..SEEDS {
         let mut world = World::new(&all, seed);
         let (mut parts, when, calls) = (world.parts(), world.condition(1), world.calls());
         let (is_never, mode) = (
@@ -211,7 +215,7 @@ fn shifts(before: (&Tables, &Decision), after: (&Tables, &Decision)) -> Vec<(Kin
 #[test]
 fn diff_agrees_with_enumeration() {
     let (all, mut tally) = (all_dimensions(), BTreeMap::new());
-    for seed in 0..500 {
+    for seed in 0..SEEDS {
         let mut world = World::new(&all, seed);
         let (old, calls) = (world.parts(), world.calls());
         let (mut new, changed) = (old.clone(), world.rng.usize(..old.len()));
