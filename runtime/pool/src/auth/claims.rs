@@ -7,11 +7,13 @@ use poolc_engine::tables::Str;
 use poolc_engine::{Context, Identity, Tables, Value};
 
 use super::Refusal;
-use super::jwt::NOT_A_JWT;
+use super::jwt::{NOT_A_JWT, Token};
 use crate::context::{self, Loaded};
 
 /// For an issuer whose clock is ahead. Expiry gets no such grace.
 const CLOCK_SKEW_MS: f64 = 5_000.0;
+/// RFC 9068's name for the client, then Auth0's and Okta's.
+const CLIENT_CLAIMS: [&str; 3] = ["client_id", "azp", "cid"];
 
 pub(crate) struct Caller {
     pub identity: Identity,
@@ -25,9 +27,10 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub(super) fn from_claims(tables: &'static Tables, payload: &str, now: u64) -> Result<Self, Refusal> {
-        let claims = Value::parse(payload).map_err(|_| NOT_A_JWT)?;
+    pub(super) fn from_claims(tables: &'static Tables, token: &Token, now: u64) -> Result<Self, Refusal> {
+        let claims = Value::parse(&token.payload).map_err(|_| NOT_A_JWT)?;
         let expires = check(tables, &claims, now)?;
+        check_purpose(token, &claims)?;
         let names = &tables.settings.auth.claims;
         let required = |name: &str| {
             identifier(&claims, name).ok_or_else(|| Refusal::Invalid(format!("has no usable `{name}` claim").into()))
@@ -40,11 +43,14 @@ impl Caller {
         let identity = Identity {
             tenant: place(names.tenant)?,
             workspace: place(names.workspace)?,
-            user: required(named(tables, names.user).unwrap_or("sub"))?,
+            user: match named(tables, names.user).unwrap_or("sub") {
+                "sub" if is_access_service(&claims) => required("common_name")?,
+                name => required(name)?,
+            },
             installation: named(tables, names.installation).and_then(|name| identifier(&claims, name)),
             scopes: scopes.into_iter().flat_map(texts).flat_map(|list| list.split(' ')).map(str::to_owned).collect(),
         };
-        let client_id = identifier(&claims, "client_id").or_else(|| identifier(&claims, "azp")).unwrap_or_default();
+        let client_id = CLIENT_CLAIMS.iter().find_map(|name| identifier(&claims, name)).unwrap_or_default();
         let facts = if tables.settings.context.is_some() { Value::Map(Vec::new()) } else { facts(tables, &claims) };
         Ok(Self { identity, client_id, expires, facts, context: OnceCell::new(), cache_key: OnceCell::new() })
     }
@@ -84,6 +90,26 @@ fn check(tables: &Tables, claims: &Value, now: u64) -> Result<u64, &'static str>
     if claims.get("nbf").is_none_or(has_begun) { Ok(expires) } else { Err("is not valid yet") }
 }
 
+/// An issuer signs other things than bearer access tokens with the same keys (RFC 8725, section 3.12).
+fn check_purpose(token: &Token, claims: &Value) -> Result<(), &'static str> {
+    let has = |name: &str| claims.get(name).is_some();
+    if has("cnf") {
+        return Err("is bound to a key, and only bearer tokens are accepted");
+    }
+    // Some issuers copy the nonce into access tokens, but those have scopes too.
+    let is_for_sign_in = has("at_hash") || has("c_hash") || has("nonce") && !has("scope") && !has("scp");
+    let is_declared_otherwise = claims.text("token_use") == Some("id") || claims.text("typ") == Some("ID");
+    if !token.is_typed && (is_for_sign_in || is_declared_otherwise) {
+        return Err("is an ID token, not an access token");
+    }
+    Ok(())
+}
+
+/// Cloudflare Access leaves `sub` empty for a service token, and gives its client id as `common_name`.
+fn is_access_service(claims: &Value) -> bool {
+    claims.text("sub") == Some("") && claims.text("type") == Some("app") && claims.text("common_name").is_some()
+}
+
 fn facts(tables: &'static Tables, claims: &Value) -> Value<'static> {
     let auth = &tables.settings.auth;
     // No token carries these, so their absence is no sign of a broken one.
@@ -93,6 +119,8 @@ fn facts(tables: &'static Tables, claims: &Value) -> Value<'static> {
     let roles = match named(tables, auth.claims.roles).or((!groups.is_empty()).then_some("groups")) {
         None => none(),
         Some(name) => match claim(claims, name) {
+            // A service belongs to no group. A person's missing claim may have been trimmed, so it tells nothing.
+            None if is_access_service(claims) => none(),
             None => Value::Null,
             // With a mapping, a group that merely shares a role's name gives nothing.
             Some(given @ (Value::List(_) | Value::Text(_))) if !groups.is_empty() => {

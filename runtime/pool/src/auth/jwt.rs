@@ -41,6 +41,8 @@ pub(super) struct Token<'a> {
     pub algorithm: &'static Algorithm,
     pub key_id: Option<String>,
     pub payload: String,
+    /// Whether `typ` says that it is an access token. Many issuers' access tokens do not.
+    pub is_typed: bool,
     message: &'a str,
     signature: Vec<u8>,
 }
@@ -58,12 +60,19 @@ impl<'a> Token<'a> {
         if header.get("crit").is_some() {
             return Err("has a critical extension, and none is supported".into());
         }
+        let kind = header.get("typ").map(|kind| kind.to_text().to_ascii_lowercase());
+        let is_typed = match kind.as_deref().map(|kind| kind.strip_prefix("application/").unwrap_or(kind)) {
+            Some("at+jwt") => true,
+            None | Some("jwt") => false,
+            Some(_) => return Err("has a `typ` that is not an access token's".into()),
+        };
         let name = header.get("alg").and_then(Value::as_str);
         let algorithm = ALGORITHMS.iter().find(|algorithm| Some(algorithm.name) == name);
         Ok(Self {
             algorithm: algorithm.ok_or("must be signed with RSA, ECDSA or Ed25519")?,
             key_id: header.get("kid").map(|id| id.to_text().into_owned()),
             payload: utf8(payload)?,
+            is_typed,
             message,
             signature: decode(signature).filter(|bytes| !bytes.is_empty()).ok_or(NOT_A_JWT)?,
         })

@@ -46,7 +46,7 @@ pub(crate) async fn authenticate<H: Host>(visit: &Visit<'_, H>, request: &Reques
     }
     let token = jwt::Token::read(text)?;
     // Claims come first, so that a token meant for someone else costs no fetch and no signature check.
-    let caller = Rc::new(Caller::from_claims(tables, &token.payload, now)?);
+    let caller = Rc::new(Caller::from_claims(tables, &token, now)?);
     let set = keys.for_token(visit, &token).await?;
     for key in set.fitting(&token) {
         if visit.host.verify(token.signed_with(key)).await.map_err(|_| Refusal::Unchecked)? {
