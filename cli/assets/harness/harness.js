@@ -18,6 +18,7 @@ const HOST = "127.0.0.1";
  *   ones. With `null` they reach whatever is bound, like any other request.
  * @property {V4FetchHandler} [jwks] Answers `jwks_url`, in place of the development key.
  * @property {V4WorkerOptions[]} [workers] Further Workers, such as one that binds an entry point of `pool`.
+ * @property {boolean} [inspect] Opens workerd's inspector, at `miniflare.getInspectorURL()`.
  * @property {(line: string) => void} [log] Gets what the Workers log.
  */
 
@@ -77,6 +78,7 @@ export async function startHarness(built, options = {}) {
     convertV4MiniflareOptions({
       host: HOST,
       cf: false,
+      ...(options.inspect && { inspectorHost: HOST, inspectorPort: 0 }),
       handleStructuredLogs: ({ message }) => log(message),
       workers: workers.map((worker) => ({ compatibilityDate, ...worker, outboundService })),
     }),

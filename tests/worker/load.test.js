@@ -1,0 +1,139 @@
+// Mixed calls from 50 tenants, 50 at a time, with one runtime failing midway. POOLC_LOAD_CALLS says how many.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { heapOf } from "./support/heap.js";
+import { REVISIONS, startPool } from "./support/pool.js";
+import { registryFile } from "./support/poolc.js";
+
+const CALLS = Number(process.env.POOLC_LOAD_CALLS ?? 2000);
+const [TENANTS, AT_ONCE, ROUNDS] = [50, 50, 4];
+
+const registry = registryFile(`
+version: 1
+pool:
+  name: load
+  url: https://load.example/mcp
+  auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/jwks", claims: {tenant: org}}
+  context: {route: steady GET /context, ttl: 2s}
+  audit: {runtime: audit}
+roles: [member, admin]
+attributes:
+  home: {type: string}
+runtimes:
+  steady: {adapter: service_http, service: steady}
+  flaky: {adapter: service_http, service: flaky}
+  invoker: {adapter: mcp_invoke, service: invoker}
+  server: {adapter: mcp_server, service: server}
+  audit: {adapter: queue_publish, queue: audit}
+x-read: &read
+  effect: read
+  input: {type: object, required: [n], properties: {n: {type: integer}, pad: {type: string}}}
+  set: {home: attributes.home}
+capabilities:
+  load.http: {<<: *read, route: steady POST /steady}
+  load.invoke: {<<: *read, route: invoker echo}
+  load.mcp: {<<: *read, route: server echo}
+  load.admin: {<<: *read, roles: admin, route: steady POST /steady}
+  load.missing: {<<: *read, route: steady POST /missing}
+  load.exposed: {<<: *read, route: flaky POST /flaky}
+  load.covered: {<<: *read, route: flaky POST /flaky, fallback: [{to: steady POST /spare, on: [unavailable, error]}]}
+tools:
+  http: {description: Over HTTP., capability: load.http}
+  invoke: {description: By invocation., capability: load.invoke}
+  mcp: {description: Through an MCP server., capability: load.mcp}
+  admin: {description: For admins., capability: load.admin}
+  missing: {description: Finds nothing., capability: load.missing}
+  exposed: {description: Has no fallback., capability: load.exposed}
+  covered: {description: Has a fallback., capability: load.covered}
+`);
+const TOOLS = ["http", "invoke", "mcp", "admin", "missing", "exposed", "covered"];
+
+const backend = {
+  name: "backend",
+  modules: true,
+  script: readFileSync(new URL("support/load-backend.js", import.meta.url), "utf8"),
+  queueConsumers: { audit: { maxBatchSize: 100, maxBatchTimeout: 1 } },
+};
+
+/** The path that must serve a call, or else the reasons that it may fail with. */
+function expectation(tool, tenant, isFailing) {
+  return {
+    http: "/steady",
+    invoke: "/invoke",
+    mcp: "/mcp",
+    admin: tenant % 2 === 0 ? "/steady" : /^role_/,
+    missing: /^refused$/,
+    exposed: isFailing ? /^failed$|unavailable$/ : "/flaky",
+    covered: isFailing ? "/spare" : "/flaky",
+  }[tool];
+}
+
+test(`${CALLS} calls get their own replies and one audit event each, and memory levels off`, async (t) => {
+  const bindings = Object.fromEntries(["STEADY", "FLAKY", "INVOKER", "SERVER", "AUDIT"].map((name) => [name, backend]));
+  const pool = await startPool(registry, { bindings, context: null, inspect: true });
+  t.after(() => pool.stop());
+  const worker = await pool.miniflare.getWorker(backend.name);
+  const command = async (path) => (await worker.fetch(`http://backend${path}`)).json();
+  // Every tenant has a user of the same name, so only the tenant tells them apart.
+  const tokens = Array.from({ length: TENANTS }, (_, n) => pool.issuer.sign({ org: `t${n}`, sub: "u1" }));
+  const [expectedEvents, tally] = [new Map(), {}];
+
+  async function call(n, isFailing) {
+    const [tool, tenant] = [TOOLS[n % TOOLS.length], `t${n % TENANTS}`];
+    const args = { n, pad: "x".repeat((n * 37) % 2000) };
+    const { id, result, text } = await pool.call(tokens[n % TENANTS], tool, args, {
+      id: n,
+      revision: REVISIONS[n % 3],
+    });
+    assert.ok(id === n && result, text);
+    const { "poolc/correlationId": correlation, "poolc/reason": reason = "ok" } = result["_meta"];
+    const expected = expectation(tool, n % TENANTS, isFailing);
+    if (expected instanceof RegExp) assert.match(reason, expected, text);
+    else
+      assert.deepEqual(result.structuredContent, { tenant, user: "u1", correlation, n, home: tenant, path: expected });
+    if (tool === "missing") assert.ok(text.includes(`no record ${n} in ${tenant}`), text);
+    expectedEvents.set(correlation, [correlation, tenant, "u1", tool, reason === "ok"]);
+    tally[reason] = (tally[reason] ?? 0) + 1;
+  }
+
+  const [events, heaps] = [[], []];
+  let sent = 0;
+  for (let round = 1; round <= ROUNDS; round++) {
+    const isFailing = round > ROUNDS / 2;
+    if (isFailing) await command("/fail");
+    const caller = async () => {
+      while (sent < (CALLS * round) / ROUNDS) await call(sent++, isFailing);
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, caller));
+    heaps.push(await heapOf(pool));
+  }
+  for (let tries = 0; events.length < CALLS && tries < 300; tries++) {
+    await sleep(100);
+    events.push(...(await command("/events")));
+  }
+  // A surplus event would be in the queue's last batch.
+  await sleep(1200);
+  events.push(...(await command("/events")));
+  t.diagnostic(`outcomes: ${JSON.stringify(tally)}; audit events: ${events.length}`);
+  t.diagnostic(`bytes after each quarter: ${JSON.stringify(heaps)}`);
+
+  assert.deepEqual([expectedEvents.size, events.length], [CALLS, CALLS]);
+  for (const event of events) {
+    assert.deepEqual(event.with(-1, event.at(-1) === "ok"), expectedEvents.get(event[0]));
+    expectedEvents.delete(event[0]);
+  }
+  // An event in the log would be a second one, and a new instance would hide a leak.
+  assert.deepEqual(
+    pool.logs.filter((line) => /"type":"call"|instance_retired/.test(line)),
+    [],
+  );
+
+  const [early, late] = [heaps[1], heaps.at(-1)];
+  assert.ok(early.buffers > 1 << 20, "the snapshot has no wasm memory");
+  for (const kind of ["objects", "buffers"]) {
+    assert.ok(late[kind] - early[kind] <= 512 << 10, `${kind} grew from ${early[kind]} to ${late[kind]} bytes`);
+  }
+});
