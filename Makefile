@@ -23,7 +23,7 @@ lint: node_modules/.package-lock.json
 test-rust:
 	cargo test --locked --workspace
 
-test-worker: poolc node_modules/.package-lock.json
+test-worker: poolc node_modules/.package-lock.json target/python/installed
 	@$(JS) node --test --test-concurrency=2 --test-timeout=600000 "tests/**/*.test.js"
 
 PEERS := cargo run --release --manifest-path benches/peers/Cargo.toml --
@@ -45,3 +45,9 @@ toolchain:
 
 node_modules/.package-lock.json: package-lock.json | toolchain
 	@$(JS) npm ci
+
+# The Python MCP client, for tests/worker/clients.test.js.
+target/python/installed: tests/worker/clients/requirements.txt
+	python3 -m venv --clear target/python
+	target/python/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
