@@ -1,6 +1,8 @@
 // What the Pool turns away at the door, and what it tells a client that needs a token.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { request } from "node:http";
 import { after, test } from "node:test";
 import { ISSUER, library, POOL_URL } from "./support/library.js";
 import { rpcRequest, startPool } from "./support/pool.js";
@@ -10,8 +12,8 @@ const METADATA = "/.well-known/oauth-protected-resource";
 const POINTER = `resource_metadata="https://mcp.library.example${METADATA}/mcp"`;
 
 let reached = 0;
-async function API(request) {
-  await request.arrayBuffer();
+async function API(received) {
+  await received.arrayBuffer();
   reached++;
   return Response.json({});
 }
@@ -40,8 +42,6 @@ for (const [what, changes, status, says] of [
   ["text after the message", { body: good.body + good.body }, 400, /-32700/],
   ["nesting of 65", { body: ofDepth(65) }, 400, /-32700/],
   ["nesting of 100,000", { body: ofDepth(100_000) }, 400, /-32700/],
-  ["a body one byte over 4 MiB", { body: ofSize(4 * MIB + 1) }, 413, /4 MiB/],
-  ["the same body without a length", { body: new Blob([ofSize(4 * MIB + 1)]).stream(), duplex: "half" }, 413, /4 MiB/],
   ["a foreign Origin", { headers: { origin: "https://app.library.example.other.example" } }, 403, /origin_refused/],
   ["an opaque Origin", { headers: { origin: "null" } }, 403, /origin_refused/],
   ["a pair of tokens", { headers: { authorization: `Bearer ${token}, Bearer ${token}` } }, 400, /exactly one/],
@@ -52,6 +52,20 @@ for (const [what, changes, status, says] of [
     const response = await send(changes);
     assert.match(await response.text(), says);
     assert.deepEqual([response.status, reached], [status, before]);
+  });
+}
+
+// Neither request is ever finished, so the refusal cannot have waited for the rest.
+for (const [what, length, sent] of [
+  ["a declared length", { "content-length": 4 * MIB + 1 }, "{"],
+  ["a chunked body", {}, ofSize(4 * MIB + 1)],
+]) {
+  test(`${what} one byte over 4 MiB gets 413`, async () => {
+    const outgoing = request(pool.url, { method: "POST", headers: { ...good.headers, ...length } });
+    outgoing.on("error", () => {}).write(sent);
+    const [response] = await once(outgoing, "response");
+    outgoing.destroy();
+    assert.equal(response.statusCode, 413);
   });
 }
 

@@ -95,7 +95,7 @@ test(`${CALLS} calls get their own replies and one audit event each, and memory 
     else
       assert.deepEqual(result.structuredContent, { tenant, user: "u1", correlation, n, home: tenant, path: expected });
     if (tool === "missing") assert.ok(text.includes(`no record ${n} in ${tenant}`), text);
-    expectedEvents.set(correlation, [correlation, tenant, "u1", tool, reason === "ok"]);
+    expectedEvents.set(correlation, [tenant, "u1", tool, reason === "ok"]);
     tally[reason] = (tally[reason] ?? 0) + 1;
   }
 
@@ -121,9 +121,9 @@ test(`${CALLS} calls get their own replies and one audit event each, and memory 
   t.diagnostic(`bytes after each quarter: ${JSON.stringify(heaps)}`);
 
   assert.deepEqual([expectedEvents.size, events.length], [CALLS, CALLS]);
-  for (const event of events) {
-    assert.deepEqual(event.with(-1, event.at(-1) === "ok"), expectedEvents.get(event[0]));
-    expectedEvents.delete(event[0]);
+  for (const [id, tenant, user, tool, outcome] of events) {
+    assert.deepEqual([tenant, user, tool, outcome === "ok"], expectedEvents.get(id));
+    expectedEvents.delete(id);
   }
   // An event in the log would be a second one, and a new instance would hide a leak.
   assert.deepEqual(

@@ -79,7 +79,7 @@ test("Okta", async (t) => {
   assert.equal(identity(await call({ groups: ["Everyone", "librarian"] }))[2], "reader");
   assert.equal((await call({ scp: ["books:read"] }, "list_loans")).status, 403);
   assert.match((await call({ uid: undefined, sub: "0oa1" })).text, /no usable `uid`/);
-  assert.match((await call({ groups: undefined })).result.content[0].text, /^invalid_context: /);
+  assert.match((await call({ groups: undefined })).result.content[0].text, /^context_invalid: /);
 });
 
 test("Cloudflare Access", async (t) => {
@@ -101,7 +101,7 @@ test("Cloudflare Access", async (t) => {
 
   assert.deepEqual(identity(await call(person)), ["default", person.sub, "librarian", undefined]);
   assert.deepEqual(identity(await call(service)), ["default", "88bf3b6d.access", undefined, undefined]);
-  assert.match((await call({ ...person, custom: undefined })).result.content[0].text, /^invalid_context: /);
+  assert.match((await call({ ...person, custom: undefined })).result.content[0].text, /^context_invalid: /);
   assert.match((await call({ ...service, common_name: undefined })).text, /no usable `sub`/);
   assert.match((await call({ ...person, aud: ["another-application"] })).text, /another audience/);
   assert.equal((await pool.call(key.sign(person), "whoami")).status, 401);
