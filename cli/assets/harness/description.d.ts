@@ -11,6 +11,8 @@ export interface Description {
   /** The adapter that speaks through each runtime's binding. */
   adapters: Record<string, string>;
   contexts: Record<string, Context>;
+  /** Those of capabilities, runtimes, rules and bindings. No client may see one. */
+  internalNames: string[];
   wrangler: WranglerConfig;
 }
 

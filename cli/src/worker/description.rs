@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use poolc_compiler::emit::wrangler;
-use poolc_engine::tables::{Run, Str};
+use poolc_engine::tables::{Capability, Rule, Run, Runtime, Str};
 use poolc_engine::{Tables, Word};
 use serde_json::{Value, json};
 
@@ -30,8 +30,17 @@ pub fn describe(project: &Project) -> Result<Value, Failure> {
         "contextBindings": context_bindings,
         "adapters": adapters,
         "contexts": contexts,
+        "internalNames": internal_names(tables),
         "wrangler": wrangler::configuration(deployment),
     }))
+}
+
+fn internal_names(tables: &Tables) -> Vec<&str> {
+    let capabilities = tables.all::<Capability>().map(|id| tables[id].name);
+    let runtimes = tables.all::<Runtime>().map(|id| tables[id].name);
+    let rules = tables.all::<Rule>().map(|id| tables[id].name);
+    let bindings = tables.versions.iter().map(|version| version.binding);
+    capabilities.chain(runtimes).chain(rules).chain(bindings).map(|name| &tables[name]).collect()
 }
 
 fn auth(tables: &Tables) -> Value {
