@@ -33,6 +33,11 @@ impl Breakers {
             .update(|it| if it.failures < FAILURES_TO_OPEN { it } else { Breaker { open_until: deadline, ..it } });
     }
 
+    /// An attempt that sent nothing says nothing of the version's health, and leaves the trial to the next call.
+    pub fn withdraw(&self, version: Id<Version>) {
+        self.0[version.index()].update(|it| Breaker { open_until: 0, ..it });
+    }
+
     pub fn record(&self, version: Id<Version>, has_failed: bool, now: u64) {
         self.0[version.index()].update(|it| match it.failures.saturating_add(1) {
             _ if !has_failed => Breaker::default(),

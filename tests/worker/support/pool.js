@@ -6,6 +6,7 @@
 
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { startHarness } from "../../../cli/assets/harness/harness.js";
+import { Leaks } from "./leaks.js";
 import { poolc } from "./poolc.js";
 
 export const REVISIONS = ["2026-07-28", "2025-11-25", "2025-06-18"];
@@ -21,19 +22,32 @@ export function buildPool(registry) {
 
 /**
  * `registry` is a path, or a (perhaps altered) result of `buildPool`. `options` are those of `startHarness`.
- * The result is the harness, with `logs`, `rpc`, `call` and `connect` added.
+ * The result is the harness, with `logs`, `rpc`, `call` and `connect` added. Each reply that they get is checked for
+ * internal names, and `stop` checks the log for tokens and redacted arguments.
  */
 export async function startPool(registry, options = {}) {
   const built = typeof registry === "string" ? await buildPool(registry) : registry;
   const logs = [];
   const harness = await startHarness(built, { log: (line) => logs.push(line), ...options });
+  const leaks = new Leaks(built);
+  const checkedFetch = async (url, request) => {
+    const response = await fetch(url, request);
+    leaks.checkReply(request, response.headers, await response.clone().text());
+    return response;
+  };
+  const send = async (...request) => replyOf(await checkedFetch(harness.url, rpcRequest(...request)));
   return {
     ...harness,
     built,
     logs,
-    rpc: (...request) => rpc(harness.url, ...request),
-    call: (token, name, args = {}, more) => rpc(harness.url, token, "tools/call", { name, arguments: args }, more),
-    connect: (token, revision) => connect(harness.url, token, revision),
+    leaks,
+    rpc: send,
+    call: (token, name, args = {}, more) => send(token, "tools/call", { name, arguments: args }, more),
+    connect: (token, revision) => connect(harness.url, token, revision, checkedFetch),
+    async stop() {
+      await harness.stop();
+      leaks.checkLog(logs);
+    },
   };
 }
 
@@ -61,20 +75,23 @@ export function rpcRequest(token, method, params = {}, { revision = LATEST, id =
 
 /** Resolves to `{status, headers, text}` and, where the reply is JSON, its `id`, `result` or `error`. */
 export async function rpc(url, ...request) {
-  const response = await fetch(url, rpcRequest(...request));
+  return replyOf(await fetch(url, rpcRequest(...request)));
+}
+
+async function replyOf(response) {
   const { status, headers } = response;
   const text = await response.text();
   return { ...(headers.get("content-type")?.includes("json") && JSON.parse(text)), status, headers, text };
 }
 
 /** The official MCP client, connected with one revision. Close it when done. */
-export async function connect(url, token, revision = LATEST) {
+export async function connect(url, token, revision = LATEST, fetch = globalThis.fetch) {
   const negotiation =
     revision === LATEST
       ? { versionNegotiation: { mode: { pin: revision } } }
       : { supportedProtocolVersions: [revision] };
   const client = new Client({ name: "poolc-tests", version: "0" }, negotiation);
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
-  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit, fetch }));
   return client;
 }

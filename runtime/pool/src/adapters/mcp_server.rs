@@ -11,6 +11,8 @@ use crate::mcp::{CAPABILITIES_KEY, INTERNAL_ERROR, Revision, VERSION_KEY};
 
 const PATH: &str = "/mcp";
 const CALL_ID: u32 = 2;
+/// A header that differs from the body, and a missing client capability.
+const CURRENT_REFUSALS: [i32; 2] = [-32020, -32021];
 
 pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_>) -> Result<Answer, Fault> {
     let needs_handshake = &link.visit.pool.needs_handshake[link.version.index()];
@@ -32,7 +34,7 @@ pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_
         ];
         let reply = link.fetch(request("tools/call", Some(CALL_ID), params, headers)).await?;
         // An older server turns the request away with 400 before it runs anything, so trying again repeats nothing.
-        if reply.status != 400 {
+        if reply.status != 400 || is_current_refusal(&reply.body) {
             return answer(reply);
         }
     }
@@ -45,6 +47,13 @@ pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_
             .await;
     }
     answer(reply)
+}
+
+/// Whether an error has a code that only a server of the current revision gives: it understood the request.
+fn is_current_refusal(body: &[u8]) -> bool {
+    let body = str::from_utf8(body).ok().and_then(|text| Value::parse(text).ok()).unwrap_or_default();
+    let code = body.get("error").and_then(|error| error.get("code")?.as_f64());
+    code.is_some_and(|code| CURRENT_REFUSALS.contains(&(code as i32)))
 }
 
 /// The headers for what follows, and whether the server keeps a session. Each call has its own: callers share none.

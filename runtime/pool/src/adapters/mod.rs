@@ -174,6 +174,10 @@ async fn guarded<H: Host, T>(
 ) -> Result<T, Fault> {
     visit.pool.breakers.attempt(version, deadline);
     let result = attempt.await;
+    if matches!(result, Err(Fault::Unsendable(_))) {
+        visit.pool.breakers.withdraw(version);
+        return result;
+    }
     let has_failed = matches!(result, Err(Fault::Transport(Failure::Timeout | Failure::Broken) | Fault::Status(500..)));
     visit.pool.breakers.record(version, has_failed, if has_failed { visit.host.now() } else { 0 });
     result
