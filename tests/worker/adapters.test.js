@@ -5,16 +5,41 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, beforeEach, test } from "node:test";
 import { build } from "esbuild";
-import { ADMIN, assertFailure, correlationId, eventually, fixture, MEMBER, never, outcome, startFabric, throwing, withStatus } from "./support/fabric.js";
+import {
+  ADMIN,
+  assertFailure,
+  correlationId,
+  eventually,
+  fixture,
+  MEMBER,
+  never,
+  outcome,
+  startFabric,
+  throwing,
+  withStatus,
+} from "./support/fabric.js";
 import { ROOT } from "./support/poolc.js";
 
-const READS = { service_http: "RT_HTTP", mcp_invoke: "RT_INVOKE", mcp_server: "RT_SERVER", spine_read: "RT_SPINE", knowledge_query: "RT_KNOWLEDGE", agent_runtime: "RT_AGENT" };
+const READS = {
+  service_http: "RT_HTTP",
+  mcp_invoke: "RT_INVOKE",
+  mcp_server: "RT_SERVER",
+  spine_read: "RT_SPINE",
+  knowledge_query: "RT_KNOWLEDGE",
+  agent_runtime: "RT_AGENT",
+};
 const WRITES = { pipeline_command: "RT_PIPELINE", marketplace_installation: "RT_MARKET" };
 const DEFERRED = { queue_publish: ["RT_QUEUE", "send"], workflow_start: ["RT_FLOW", "create"] };
 const INPUT = { id: "7", note: "a b" };
 const PAGE = readFileSync(join(ROOT, "docs/adapters.md"), "utf8");
 
-const bundle = await build({ entryPoints: [fixture("mcp-server.js")], bundle: true, format: "esm", conditions: ["workerd"], write: false });
+const bundle = await build({
+  entryPoints: [fixture("mcp-server.js")],
+  bundle: true,
+  format: "esm",
+  conditions: ["workerd"],
+  write: false,
+});
 const script = bundle.outputFiles[0].text;
 const pool = await startFabric({ RT_SERVER: { script }, RT_SESSION: { script, bindings: { STATEFUL: true } } });
 const token = pool.token(MEMBER);
@@ -24,12 +49,16 @@ after(() => pool.stop());
 const read = (action, input = INPUT) => pool.call(token, "read", { action, input });
 // A write that is repeated gets its first plan, so each comes from a new user.
 let users = 0;
-const write = (action, input = INPUT) => pool.call(pool.token({ ...MEMBER, user: `w${++users}` }), "write", { action, input });
-const planOf = ({ result, text }) => (result.isError ? result._meta["poolc/plan"] : result.structuredContent.plan) ?? assert.fail(text);
+const write = (action, input = INPUT) =>
+  pool.call(pool.token({ ...MEMBER, user: `w${++users}` }), "write", { action, input });
+const planOf = ({ result, text }) =>
+  (result.isError ? result._meta["poolc/plan"] : result.structuredContent.plan) ?? assert.fail(text);
 
 function example(adapter) {
   const section = PAGE.split(`### ${adapter}\n`)[1].split("\n##")[0];
-  const blocks = Object.fromEntries([...section.matchAll(/```(\w+)\n(.*?)\n```/gs)].map(([, kind, text]) => [kind, text]));
+  const blocks = Object.fromEntries(
+    [...section.matchAll(/```(\w+)\n(.*?)\n```/gs)].map(([, kind, text]) => [kind, text]),
+  );
   const [line, body = blocks.message] = blocks.http?.split("\n\n") ?? [];
   return { line, body, reply: blocks.json && JSON.parse(blocks.json) };
 }
@@ -41,17 +70,32 @@ function assertAsDocumented(adapter, binding, reply, plan = null) {
   const traceparent = seen.body.context?.traceparent ?? seen.headers.traceparent;
   assert.match(traceparent, /^00-[\da-f]{32}-[\da-f]{16}-00$/);
   const context = {
-    tenant_id: "acme", workspace_id: "main", user_id: plan ? `w${users}` : "u1", roles: ["member"], installation_id: null, channel: null,
-    client_id: pool.at("RT_DIRECTORY")[0].headers["x-client-id"], correlation_id: correlationId(reply), traceparent, purpose: "call",
-    effect: plan ? "write" : "read", connectors: [], policy_version: null, idempotency_key: plan,
+    tenant_id: "acme",
+    workspace_id: "main",
+    user_id: plan ? `w${users}` : "u1",
+    roles: ["member"],
+    installation_id: null,
+    channel: null,
+    client_id: pool.at("RT_DIRECTORY")[0].headers["x-client-id"],
+    correlation_id: correlationId(reply),
+    traceparent,
+    purpose: "call",
+    effect: plan ? "write" : "read",
+    connectors: [],
+    policy_version: null,
+    idempotency_key: plan,
   };
   const values = { CONTEXT: context, PLAN: plan, TRACEPARENT: traceparent };
-  assert.deepEqual(seen.body, body ? JSON.parse(body.replace(/CONTEXT|PLAN|TRACEPARENT/g, (it) => JSON.stringify(values[it]))) : "");
+  assert.deepEqual(
+    seen.body,
+    body ? JSON.parse(body.replace(/CONTEXT|PLAN|TRACEPARENT/g, (it) => JSON.stringify(values[it]))) : "",
+  );
   if (!line) return;
   assert.equal(seen.line, line);
   const fields = [...PAGE.matchAll(/^\| `(x-[\w-]+|traceparent)` \| `(\w+)`/gm)];
   assert.equal(fields.length, Object.keys(context).length);
-  for (const [, header, key] of fields) assert.equal(seen.headers[header], String(context[key] ?? "") || undefined, header);
+  for (const [, header, key] of fields)
+    assert.equal(seen.headers[header], String(context[key] ?? "") || undefined, header);
   assert.equal(seen.headers.authorization, undefined);
 }
 
@@ -67,14 +111,18 @@ for (const [adapter, binding] of Object.entries(READS)) {
 
   test(`${adapter}: a business error, then an outage`, async () => {
     const refusals = [withStatus(404, { error: "No such order" })];
-    if (example(adapter).reply.success) refusals.push(withStatus(200, { success: false, error: { message: "No such order" } }));
+    if (example(adapter).reply.success)
+      refusals.push(withStatus(200, { success: false, error: { message: "No such order" } }));
     for (const refusal of refusals) {
       pool.answer(binding, refusal);
       assert.match(assertFailure(await read(adapter), "refused"), /: No such order\./);
     }
     pool.answer(binding, withStatus(503, { error: "disk full" }));
     assert.doesNotMatch(assertFailure(await read(adapter), "failed"), /disk/);
-    assert.deepEqual(pool.sent().map(({ line }) => line), Array(refusals.length + 1).fill(example(adapter).line));
+    assert.deepEqual(
+      pool.sent().map(({ line }) => line),
+      Array(refusals.length + 1).fill(example(adapter).line),
+    );
   });
 }
 
@@ -99,12 +147,22 @@ test("the envelope carries the client's trace, the connectors, and any text", as
 });
 
 test("agent_runtime: one Durable Object for each tenant and user", async () => {
-  const callers = [["a", "b"], ["a", "c"], ["c", "b"], ["a:b", "c"], ["a", "b:c"], ["a", "b", "another"]];
+  const callers = [
+    ["a", "b"],
+    ["a", "c"],
+    ["c", "b"],
+    ["a:b", "c"],
+    ["a", "b:c"],
+    ["a", "b", "another"],
+  ];
   for (const [tenant, user, workspace = "main"] of callers) {
     assert.equal(outcome(await pool.read(pool.token({ ...MEMBER, tenant, user, workspace }), "agent_runtime")), "ok");
   }
   const objects = pool.at("RT_AGENT").map(({ headers }) => headers["object-id"]);
-  assert.deepEqual(objects.map((id) => objects.indexOf(id)), [0, 1, 2, 3, 4, 0]);
+  assert.deepEqual(
+    objects.map((id) => objects.indexOf(id)),
+    [0, 1, 2, 3, 4, 0],
+  );
   pool.answer("RT_AGENT", throwing("storage is corrupt"));
   assert.doesNotMatch(assertFailure(await read("agent_runtime"), "failed"), /corrupt/);
 });
@@ -119,7 +177,10 @@ for (const [action, binding, first, later] of [
   test(`${action}: the official SDK's result, tool error and outage`, async () => {
     const { result, text } = await read(action, { id: "7" });
     assert.deepEqual(result.structuredContent, { total: 42 }, text);
-    assert.deepEqual(result.content.map(({ type }) => type), ["text", "image"]);
+    assert.deepEqual(
+      result.content.map(({ type }) => type),
+      ["text", "image"],
+    );
     assert.match(assertFailure(await read(action, { id: "missing" }), "refused"), /No such order/);
     assert.deepEqual(methodsAt(binding), [...first, ...later]);
     const sessions = new Set(pool.at(binding).flatMap(({ headers }) => headers["mcp-session-id"] ?? []));
@@ -136,7 +197,9 @@ test("an MCP tool that never ends times out, with or without a session", async (
 
 test("mcp_server: a 400 that a current server gives for the call itself is not sent twice", async () => {
   const error = { code: -32021, message: "This tool needs sampling" };
-  pool.answer("RT_SERVER", ({ body }) => (body.method === "tools/call" ? withStatus(400, { jsonrpc: "2.0", id: 2, error })() : undefined));
+  pool.answer("RT_SERVER", ({ body }) =>
+    body.method === "tools/call" ? withStatus(400, { jsonrpc: "2.0", id: 2, error })() : undefined,
+  );
   assert.match(assertFailure(await read("mcp_server"), "refused"), /needs sampling/);
   assert.deepEqual(methodsAt("RT_SERVER"), ["tools/call"]);
 });
@@ -199,6 +262,15 @@ test("every write that times out is unknown, and was sent once", async () => {
   for (const binding of Object.values(WRITES)) pool.answer(binding, never);
   for (const [binding, method] of Object.values(DEFERRED)) await pool.control({ binding, method, hang: true });
   const replies = await Promise.all(Object.keys({ ...WRITES, ...DEFERRED }).map((adapter) => write(adapter)));
-  assert.deepEqual(replies.map((reply) => planOf(reply).state), Array(4).fill("unknown"));
-  assert.deepEqual(pool.sent().map(({ binding }) => binding).toSorted(), ["RT_MARKET", "RT_PIPELINE"]);
+  assert.deepEqual(
+    replies.map((reply) => planOf(reply).state),
+    Array(4).fill("unknown"),
+  );
+  assert.deepEqual(
+    pool
+      .sent()
+      .map(({ binding }) => binding)
+      .toSorted(),
+    ["RT_MARKET", "RT_PIPELINE"],
+  );
 });

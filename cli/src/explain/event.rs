@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use poolc_compiler::explain;
-use poolc_engine::{Call, Context, Origin, Value};
+use poolc_engine::{Call, Context, Origin, Value, resolve};
 
 use crate::failure::Failure;
 use crate::project::Project;
@@ -49,20 +49,28 @@ pub fn explain(project: &Project, file: &Path, format: Format, tree: &Tree) -> R
 
     let input = event.get("input").unwrap_or(&Value::Null);
     let is_redacted = input.get("redacted").is_some_and(|paths| !paths.items().is_empty());
-    let call = match event.get("arguments").filter(|_| !is_redacted) {
-        Some(args) => Call::new(tables, tool, event.text("action"), args.borrowed()),
-        None => {
-            let why = if is_redacted { "some are redacted" } else { "`pool.audit.arguments` records them" };
-            notes.push(
-                input
-                    .text("invalid")
-                    .map_or(format!("The event does not have the arguments ({why}), so they are left open."), |why| {
-                        format!("The arguments were invalid: {why}.")
-                    }),
-            );
-            Call::open(tool, event.text("action"))
-        }
+    let invalid = input.text("invalid");
+    // No schema takes null, so it stands in for arguments that did not fit.
+    let known = event.get("arguments").map(Value::borrowed).or(invalid.map(|_| Value::Null));
+    // A part of the arguments, or a stand-in, is trusted only where it leads to what was recorded.
+    let agrees = |call: &Call| {
+        is_same_registry && resolve(tables, &context, call, &mut ()).to_value(tables).to_json() == recorded.to_json()
     };
+    let replayed = known
+        .map(|args| Call::new(tables, tool, event.text("action"), args))
+        .filter(|call| !is_redacted && invalid.is_none() || agrees(call));
+    notes.extend(invalid.map(|why| format!("The arguments were invalid, and are not recorded: {why}.")));
+    match &replayed {
+        Some(_) if is_redacted && invalid.is_none() => {
+            notes.push("The trace is without the redacted arguments.".into())
+        }
+        None if invalid.is_none() => {
+            let why = if is_redacted { "some are redacted" } else { "`pool.audit.arguments` records them" };
+            notes.push(format!("The event does not have the arguments ({why}), so they are left open."));
+        }
+        _ => {}
+    }
+    let call = replayed.unwrap_or_else(|| Call::open(tool, event.text("action")));
     let trace = explain::trace(&project.compiled, &context, &call);
     entries.splice(..0, trace_json(tables, &project.sources, &trace));
     Ok(match format {

@@ -18,10 +18,17 @@ export const MEMBER = {
   roles: ["member"],
   attributes: { region: "us" },
 };
-export const ADMIN = { ...MEMBER, tier: "pro", roles: ["admin"], scopes: "reports", connectors: { stripe: "connected" } };
+export const ADMIN = {
+  ...MEMBER,
+  tier: "pro",
+  roles: ["admin"],
+  scopes: "reports",
+  connectors: { stripe: "connected" },
+};
 
 export const never = () => new Promise(() => {});
-export const withStatus = (status, body) => () => (body ? Response.json(body, { status }) : new Response(null, { status }));
+export const withStatus = (status, body) => () =>
+  body ? Response.json(body, { status }) : new Response(null, { status });
 export const throwing = (message) => () => new Response(null, { headers: { "x-throw": message } });
 export const correlationId = (reply) => reply.headers.get("x-correlation-id");
 /** The code of a tool error, or `ok`. */
@@ -53,36 +60,48 @@ const PROBE = {
   unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
 };
 
-/** `workers` are Workers to use in place of the relay, by binding, or `null` to leave one out. */
+/** `workers` are Workers to use in place of the relay, by binding. */
 export async function startFabric(workers = {}, options = {}) {
   const built = await buildPool(FABRIC);
-  const [received, answers] = [[], new Map()];
+  const [received, audited, answers] = [[], [], new Map()];
   const usual = (binding, { headers }) => {
     if (binding === "RT_DIRECTORY") return Response.json(replyOf(built, pool.contexts.get(headers["x-client-id"])));
     if (built.adapters[binding] === "mcp_server") return new Response(null, { status: 204 });
-    return Response.json(built.adapters[binding] === "service_http" ? { total: 42 } : { success: true, data: { total: 42 } });
+    return Response.json(
+      built.adapters[binding] === "service_http" ? { total: 42 } : { success: true, data: { total: 42 } },
+    );
   };
   const recorder = (binding) => async (request) => {
     const [{ pathname, search }, text] = [new URL(request.url), await request.text()];
     const body = text.startsWith("{") ? JSON.parse(text) : text;
-    const seen = { binding, line: `${request.method} ${pathname}${search}`, headers: Object.fromEntries(request.headers), body };
-    received.push(seen);
+    const seen = {
+      binding,
+      line: `${request.method} ${pathname}${search}`,
+      headers: Object.fromEntries(request.headers),
+      body,
+    };
+    if (binding === "RT_AUDIT") audited.push(body);
+    else received.push(seen);
     return (await answers.get(binding)?.(seen)) ?? usual(binding, seen);
   };
   const relay = { modules: true, script: readFileSync(fixture("relay.js"), "utf8") };
-  const behind = (binding) =>
-    workers[binding] === null ? null : { ...relay, ...workers[binding], serviceBindings: { TEST: recorder(binding) } };
+  const behind = (binding) => ({ ...relay, ...workers[binding], serviceBindings: { TEST: recorder(binding) } });
   const bindings = Object.fromEntries(Object.keys(built.adapters).map((binding) => [binding, behind(binding)]));
   const shim = built.shim + readFileSync(fixture("control.js"), "utf8");
   const pool = await startPool({ ...built, shim }, { bindings, context: null, workers: [PROBE], ...options });
 
   const probe = await pool.miniflare.unsafeGetDirectURL("probe");
   const enter = async (entry, path, body) => {
-    const response = await fetch(new URL(path, probe), { headers: { entry }, ...(body && { method: "POST", body: JSON.stringify(body) }) });
+    const response = await fetch(new URL(path, probe), {
+      headers: { entry },
+      ...(body && { method: "POST", body: JSON.stringify(body) }),
+    });
     return { status: response.status, body: await response.json() };
   };
   const at = (binding) => received.filter((seen) => seen.binding === binding);
-  const events = () => at("RT_AUDIT").map(({ body }) => body).filter(({ type }) => type === "call");
+  // An earlier test's event can still be in the queue.
+  let since = 0;
+  const events = () => audited.filter(({ type, time }) => type === "call" && time >= since);
   const control = (order) => enter("Control", "/", order);
 
   return {
@@ -90,7 +109,7 @@ export async function startFabric(workers = {}, options = {}) {
     /** What a binding has received since the last `reset`. */
     at,
     /** What has reached any runtime but the Pool's own. */
-    sent: () => received.filter(({ binding }) => !["RT_AUDIT", "RT_DIRECTORY"].includes(binding)),
+    sent: () => received.filter(({ binding }) => binding !== "RT_DIRECTORY"),
     /** Sets how a binding answers. Where `answer` returns nothing, it answers as usual. */
     answer: (binding, answer) => answers.set(binding, answer),
     events,
@@ -101,13 +120,13 @@ export async function startFabric(workers = {}, options = {}) {
     control,
     /** Breakers are closed, both caches are stale, and every binding works. */
     async reset() {
-      await control({ advance: 61_000, restart: true, repair: true });
+      since = (await control({ advance: 61_000, restart: true, repair: true })).body.now;
       received.length = 0;
       answers.clear();
     },
     async stop() {
       await pool.stop();
-      pool.leaks.checkEvents(events());
+      pool.leaks.checkEvents(audited);
     },
   };
 }

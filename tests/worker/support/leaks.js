@@ -24,8 +24,14 @@ export class Leaks {
     const sent = String(request.body ?? "");
     this.#arguments.set(headers.get("x-correlation-id"), sent);
     const shown = JSON.stringify([...headers]) + withoutEcho(text);
-    const leaked = this.#names.filter(([name, pattern]) => shown.includes(name) && pattern.test(shown) && !sent.includes(name));
-    assert.deepEqual(leaked.map(([name]) => name), [], `a reply holds an internal name: ${text.slice(0, 2000)}`);
+    const leaked = this.#names.filter(
+      ([name, pattern]) => shown.includes(name) && pattern.test(shown) && !sent.includes(name),
+    );
+    assert.deepEqual(
+      leaked.map(([name]) => name),
+      [],
+      `a reply holds an internal name: ${text.slice(0, 2000)}`,
+    );
   }
 
   checkEvents(events) {
@@ -35,9 +41,14 @@ export class Leaks {
       const sent = this.#arguments.get(event.correlation_id);
       if (!sent || !event.input?.redacted.length) continue;
       const given = JSON.parse(sent).params.arguments;
-      const secrets = event.input.redacted.flatMap((path) => textsAt(event.action ? given?.input : given, path.split(".")));
+      const secrets = event.input.redacted.flatMap((path) =>
+        textsAt(event.action ? given?.input : given, path.split(".")),
+      );
       for (const secret of secrets.filter(({ length }) => length >= SHORTEST_SECRET)) {
-        assert.ok(!text.includes(JSON.stringify(secret).slice(1, -1)), `an audit event holds a redacted value: ${text}`);
+        assert.ok(
+          !text.includes(JSON.stringify(secret).slice(1, -1)),
+          `an audit event holds a redacted value: ${text}`,
+        );
       }
     }
   }
@@ -50,7 +61,8 @@ export class Leaks {
   }
 
   #checkTokens(text) {
-    for (const word of text.match(/[\w-]{40,}/g) ?? []) assert.ok(!this.#signatures.has(word), `a token is recorded: ${text}`);
+    for (const word of text.match(/[\w-]{40,}/g) ?? [])
+      assert.ok(!this.#signatures.has(word), `a token is recorded: ${text}`);
   }
 }
 
