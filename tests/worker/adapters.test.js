@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, beforeEach, test } from "node:test";
+import { test } from "node:test";
 import { build } from "esbuild";
 import {
   ADMIN,
@@ -43,8 +43,6 @@ const bundle = await build({
 const script = bundle.outputFiles[0].text;
 const pool = await startFabric({ RT_SERVER: { script }, RT_SESSION: { script, bindings: { STATEFUL: true } } });
 const token = pool.token(MEMBER);
-beforeEach(() => pool.reset());
-after(() => pool.stop());
 
 const read = (action, input = INPUT) => pool.call(token, "read", { action, input });
 // A write that is repeated gets its first plan, so each comes from a new user.

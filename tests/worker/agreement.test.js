@@ -69,7 +69,7 @@ async function askWorker(pool, { tool, action, args, context }) {
   if (reply.status === 403 && reply.headers.get("www-authenticate").includes("insufficient_scope"))
     return "scope_missing";
   assert.equal(reply.status, 200, reply.text);
-  return (reply.error?.data ?? reply.result._meta)["poolc/reason"] ?? reply.text.match(/"servedBy":"(\w+)"/)?.[1];
+  return (reply.error?.data ?? reply.result._meta)["poolc/reason"] ?? reply.text.match(/"servedBy":"stub-(\w+)"/)?.[1];
 }
 
 test("the Worker and poolc eval agree on reads and denials", async (t) => {

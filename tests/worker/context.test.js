@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, beforeEach, describe, test } from "node:test";
+import { describe, test } from "node:test";
 import {
   ADMIN,
   assertFailure,
@@ -20,8 +20,6 @@ import { poolc, registryFile, ROOT } from "./support/poolc.js";
 
 const pool = await startFabric();
 const admin = pool.token(ADMIN);
-beforeEach(() => pool.reset());
-after(() => pool.stop());
 
 const FACTS = { tier: "pro", roles: ["admin"], connectors: { stripe: "connected" }, attributes: { region: "us" } };
 const says = (changes) => pool.answer("RT_DIRECTORY", withStatus(200, { ...FACTS, ...changes }));

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { after, beforeEach, describe, test } from "node:test";
+import { describe, test } from "node:test";
 import {
   ADMIN,
   assertFailure,
@@ -18,8 +18,6 @@ import { poolc } from "./support/poolc.js";
 
 const pool = await startFabric();
 const [member, admin] = [pool.token(MEMBER), pool.token(ADMIN)];
-beforeEach(() => pool.reset());
-after(() => pool.stop());
 
 const read = (action, id) => pool.read(member, action, id);
 const bindingsReached = () => pool.sent().map(({ binding }) => binding);

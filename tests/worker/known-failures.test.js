@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, beforeEach, test } from "node:test";
+import { test } from "node:test";
 import { Issuer } from "../../cli/assets/harness/issuer.js";
 import { ADMIN, assertFailure, FABRIC, MEMBER, outcome, startFabric, withStatus } from "./support/fabric.js";
 import { REVISIONS, rpcRequest } from "./support/pool.js";
@@ -19,8 +19,6 @@ const pool = await startFabric(
   },
 );
 const [member, admin] = [pool.token(MEMBER), pool.token(ADMIN)];
-beforeEach(() => pool.reset());
-after(() => pool.stop());
 
 const list = async (token) => (await pool.rpc(token, "tools/list")).result;
 const names = async (token) => (await list(token)).tools.map(({ name }) => name).toSorted();

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { after, beforeEach } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { replyOf } from "../../../cli/assets/harness/contexts.js";
 import { buildPool, startPool } from "./pool.js";
@@ -60,7 +61,7 @@ const PROBE = {
   unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
 };
 
-/** `workers` are Workers to use in place of the relay, by binding. */
+/** Starts the Pool for all of a file's tests. `workers` are Workers to use in place of the relay, by binding. */
 export async function startFabric(workers = {}, options = {}) {
   const built = await buildPool(FABRIC);
   const [received, audited, answers] = [[], [], new Map()];
@@ -104,9 +105,20 @@ export async function startFabric(workers = {}, options = {}) {
   const events = () => audited.filter(({ type, time }) => type === "call" && time >= since);
   const control = (order) => enter("Control", "/", order);
 
+  // Each test starts with closed breakers, stale caches and working bindings.
+  beforeEach(async () => {
+    since = (await control({ advance: 61_000, restart: true, repair: true })).body.now;
+    received.length = 0;
+    answers.clear();
+  });
+  after(async () => {
+    await pool.stop();
+    pool.leaks.checkEvents(audited);
+  });
+
   return {
     ...pool,
-    /** What a binding has received since the last `reset`. */
+    /** What a binding has received in this test. */
     at,
     /** What has reached any runtime but the Pool's own. */
     sent: () => received.filter(({ binding }) => binding !== "RT_DIRECTORY"),
@@ -118,15 +130,5 @@ export async function startFabric(workers = {}, options = {}) {
     internal: (path, body) => enter("Internal", path, body),
     /** Waits for the Pool to be idle, then does as fixtures/control.js is told. */
     control,
-    /** Breakers are closed, both caches are stale, and every binding works. */
-    async reset() {
-      since = (await control({ advance: 61_000, restart: true, repair: true })).body.now;
-      received.length = 0;
-      answers.clear();
-    },
-    async stop() {
-      await pool.stop();
-      pool.leaks.checkEvents(audited);
-    },
   };
 }
