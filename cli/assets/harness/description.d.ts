@@ -5,6 +5,8 @@ export interface Description {
   /** `pool.url`. */
   url: string;
   auth: Auth;
+  /** Each is empty unless the registry gives it. */
+  review: { secretBinding: string; accessIssuer: string; accessAudience: string } | null;
   marketplace: boolean;
   /** The bindings behind `pool.context`. Empty where the token's claims are the context. */
   contextBindings: string[];
@@ -18,6 +20,7 @@ export interface Description {
 
 export interface Built extends Description {
   shim: string;
+  migrations: [name: string, sql: string][];
   /** In base64. */
   wasm: string;
 }

@@ -3,7 +3,9 @@
 import { convertV4MiniflareOptions, Miniflare, Response } from "miniflare";
 import { harnessWorker, Wiring } from "./bindings.js";
 import { claimsOf, replyOf } from "./contexts.js";
+import { migrate } from "./database.js";
 import { Issuer } from "./issuer.js";
+import { SignIn } from "./sign-in.js";
 
 /** @import { V4FetchHandler, V4WorkerOptions } from "miniflare" */
 /** @import { Built, Context } from "./description.js" */
@@ -18,6 +20,7 @@ const HOST = "127.0.0.1";
  *   ones. With `null` they reach whatever is bound, like any other request.
  * @property {V4FetchHandler} [jwks] Answers `jwks_url`, in place of the development key.
  * @property {V4WorkerOptions[]} [workers] Further Workers, such as one that binds an entry point of `pool`.
+ * @property {string} [persist] A folder that keeps D1 and the other stores from one run to the next.
  * @property {boolean} [inspect] Opens workerd's inspector, at `miniflare.getInspectorURL()`.
  * @property {(line: string) => void} [log] Gets what the Workers log.
  */
@@ -37,11 +40,29 @@ export async function startHarness(built, options = {}) {
     return context ? Response.json(replyOf(built, context)) : new Response("no such context", { status: 404 });
   };
 
+  /**
+   * A token for a named context, or for one given here. `claims` overrides what it says.
+   * @param {string | Context} context
+   * @param {Record<string, unknown>} [claims]
+   */
+  function token(context, claims = {}) {
+    const name = typeof context === "string" ? context : `unnamed-${contexts.size}`;
+    if (typeof context !== "string") contexts.set(name, context);
+    const known = contexts.get(name);
+    if (!known) throw new Error(`the registry has no context ${name}`);
+    return issuer.sign({ ...claimsOf(built, name, known), ...claims });
+  }
+  const signIn = new SignIn(built, contexts, token);
+  const { accessIssuer, secretBinding } = built.review ?? {};
+  const keyUrls = [built.auth.jwksUrl, ...(accessIssuer ? [`${accessIssuer.replace(/\/$/, "")}/cdn-cgi/access/certs`] : [])];
+
   /** Every Worker's global `fetch` ends here, so none reaches the network. @type {V4FetchHandler} */
-  const outboundService = (request, miniflare) => {
-    if (request.url === new URL(built.auth.jwksUrl).href) {
+  const outboundService = async (request, miniflare) => {
+    if (keyUrls.some((url) => request.url === new URL(url).href)) {
       return options.jwks ? options.jwks(request, miniflare) : Response.json({ keys: [issuer.jwk] });
     }
+    const issued = await signIn.asIssuer(request);
+    if (issued) return issued;
     log(`refused a request to ${new URL(request.url).origin}: nothing leaves this machine`);
     return new Response("poolc dev makes no outside requests", { status: 502 });
   };
@@ -56,8 +77,8 @@ export async function startHarness(built, options = {}) {
     {
       name: "gate",
       ...harnessWorker("gate.js"),
-      bindings: { POOL_URL: built.url },
-      serviceBindings: { POOL: "pool" },
+      bindings: { POOL_URL: built.url, BEHIND_ACCESS: Boolean(accessIssuer) },
+      serviceBindings: { POOL: "pool", SIGN_IN: (request) => signIn.page(request) },
       // Miniflare's own entry point obeys headers that pick any Worker, so the gate gets a socket to itself.
       unsafeDirectSockets: [{ host: HOST, port }],
     },
@@ -68,6 +89,7 @@ export async function startHarness(built, options = {}) {
         { type: "ESModule", path: "/shim.js", contents: built.shim },
         { type: "CompiledWasm", path: "/pool.wasm", contents: Buffer.from(built.wasm, "base64") },
       ],
+      bindings: secretBinding ? { [secretBinding]: "development" } : {},
       ...wiring.pool,
     },
     ...wiring.workers.values(),
@@ -78,34 +100,31 @@ export async function startHarness(built, options = {}) {
     convertV4MiniflareOptions({
       host: HOST,
       cf: false,
+      resourcePersistencePath: options.persist,
       ...(options.inspect && { inspectorHost: HOST, inspectorPort: 0 }),
       handleStructuredLogs: ({ message }) => log(message),
       workers: workers.map((worker) => ({ compatibilityDate, ...worker, outboundService })),
     }),
   );
-  const origin = await miniflare.unsafeGetDirectURL("gate").catch(async (error) => {
+  async function ready() {
+    const [database] = wiring.pool.d1Databases;
+    if (database) await migrate(await miniflare.getD1Database(database, "pool"), built.migrations);
+    return (await miniflare.unsafeGetDirectURL("gate")).origin;
+  }
+  signIn.origin = await ready().catch(async (error) => {
     await miniflare.dispose().catch(() => {});
     throw error;
   });
 
   return {
-    url: new URL("/mcp", origin).href,
+    url: `${signIn.origin}/mcp`,
     miniflare,
     issuer,
     /** The context service's contexts by name. A change shows in the next lookup. */
     contexts,
-    /**
-     * A token for a named context, or for one given here. `claims` overrides what it says.
-     * @param {string | Context} context
-     * @param {Record<string, unknown>} [claims]
-     */
-    token(context, claims = {}) {
-      const name = typeof context === "string" ? context : `unnamed-${contexts.size}`;
-      if (typeof context !== "string") contexts.set(name, context);
-      const known = contexts.get(name);
-      if (!known) throw new Error(`the registry has no context ${name}`);
-      return issuer.sign({ ...claimsOf(built, name, known), ...claims });
-    },
+    token,
+    /** Fires the cron trigger. */
+    sweep: async () => (await miniflare.getWorker("pool")).scheduled(),
     stop: () => miniflare.dispose(),
   };
 }

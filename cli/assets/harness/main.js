@@ -6,6 +6,8 @@ import { createInterface } from "node:readline";
 import { claimsOf, factsLeftOut } from "./contexts.js";
 import { Issuer } from "./issuer.js";
 
+const SWEEP_MS = 10_000;
+
 const [command, argument] = process.argv.slice(2);
 const input = createInterface({ input: process.stdin });
 // The pipe closes however poolc ends, even by SIGKILL. Miniflare stops workerd when this process exits.
@@ -25,7 +27,8 @@ try {
   } else {
     // Imported late, so that a token needs no npm package.
     const { startHarness } = await import("./harness.js");
-    const { url } = await startHarness(description, { port: Number(argument) });
+    const { url, sweep } = await startHarness(description, { port: Number(argument) });
+    if (description.wrangler.d1_databases) setInterval(sweep, SWEEP_MS);
     console.log(`The Pool is at ${url}`);
     const names = Object.keys(description.contexts);
     console.error(

@@ -26,6 +26,11 @@ pub fn describe(project: &Project) -> Result<Value, Failure> {
         "keyFile": std::path::absolute(project.root.join(".poolc/dev-key.pem"))?.to_string_lossy(),
         "url": &tables[settings.url],
         "auth": auth(tables),
+        "review": settings.plans.and_then(|plans| plans.review).map(|review| json!({
+            "secretBinding": &tables[review.secret_binding],
+            "accessIssuer": &tables[review.access_issuer],
+            "accessAudience": &tables[review.access_audience],
+        })),
         "marketplace": settings.marketplace,
         "contextBindings": context_bindings,
         "adapters": adapters,

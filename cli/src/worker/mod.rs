@@ -14,6 +14,7 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use poolc_compiler::emit::wrangler;
+use poolc_pool::MIGRATIONS;
 
 use crate::Global;
 use crate::failure::Failure;
@@ -65,6 +66,9 @@ pub fn build(global: &Global, args: BuildArgs) -> Result<(), Failure> {
     output.add(wrangler::MAIN_MODULE, poolc_pool::SHIM);
     output.add("worker/pool.wasm", wasm);
     output.add("wrangler.json", format!("{:#}\n", wrangler::configuration(&project.compiled.deployment)));
+    if project.compiled.tables.settings.plans.is_some() {
+        MIGRATIONS.iter().for_each(|&(name, sql)| output.add(&format!("{}/{name}", wrangler::MIGRATIONS), sql));
+    }
     output.write_to(&out)?;
     print(format_args!("Built {} ({kilobytes} KB of wasm)", out.join("wrangler.json").display()))
 }
@@ -91,6 +95,7 @@ fn built_for_dev(project: &Project) -> Result<serde_json::Value, Failure> {
     let wasm = wasm::compile(&Cache::lock("crate")?, &sources, Profile::Quick)?;
     let mut built = describe(project)?;
     built["shim"] = poolc_pool::SHIM.into();
+    built["migrations"] = serde_json::json!(MIGRATIONS);
     built["wasm"] = BASE64_STANDARD.encode(wasm).into();
     Ok(built)
 }

@@ -8,6 +8,9 @@ use crate::deployment::{Binding, Deployment, Target};
 /// The Worker's main module, relative to the configuration. Wrangler uploads the wasm that lies beside it.
 pub const MAIN_MODULE: &str = "worker/shim.js";
 
+/// The folder of the plan database's migrations, relative to the configuration.
+pub const MIGRATIONS: &str = "migrations";
+
 /// Fixed, so that a build does not depend on the day. The harness's workerd must know this date.
 const COMPATIBILITY_DATE: &str = "2026-12-01";
 
@@ -33,6 +36,10 @@ pub fn configuration(deployment: &Deployment) -> Value {
             absent => *absent = json!([entry]),
         }
     }
+    if configuration.get("d1_databases").is_some() {
+        // The sweep: expiry, retries and pruning.
+        configuration["triggers"] = json!({ "crons": ["* * * * *"] });
+    }
     configuration
 }
 
@@ -48,9 +55,10 @@ fn entry(worker: &str, Binding { name, target, .. }: &Binding) -> (&'static [&'s
             (&["durable_objects", "bindings"], json!({ "name": name, "class_name": class, "script_name": service }))
         }
         Target::Kv { id } => (&["kv_namespaces"], json!({ "binding": name, "id": id })),
-        Target::D1 { name: database, id } => {
-            (&["d1_databases"], json!({ "binding": name, "database_name": database, "database_id": id }))
-        }
+        Target::D1 { name: database, id } => (
+            &["d1_databases"],
+            json!({ "binding": name, "database_name": database, "database_id": id, "migrations_dir": MIGRATIONS, "migrations_table": "poolc_migrations" }),
+        ),
         Target::RateLimit { limit, period } => {
             let simple = json!({ "limit": limit, "period": period });
             (&["ratelimits"], json!({ "name": name, "namespace_id": namespace(worker, name), "simple": simple }))
@@ -103,7 +111,11 @@ mod tests {
             json!([{ "name": "D", "class_name": "Agent", "script_name": "agents" }])
         );
         assert_eq!(made["kv_namespaces"], json!([{ "binding": "E" }, { "binding": "F", "id": "k1" }]));
-        assert_eq!(made["d1_databases"][0], json!({ "binding": "G", "database_name": "plans" }));
+        assert_eq!(
+            made["d1_databases"][0],
+            json!({ "binding": "G", "database_name": "plans", "migrations_dir": "migrations", "migrations_table": "poolc_migrations" })
+        );
+        assert_eq!(made["triggers"], json!({ "crons": ["* * * * *"] }));
         assert_eq!(made["d1_databases"][1]["database_id"], "d1");
     }
 

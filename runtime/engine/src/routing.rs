@@ -31,6 +31,11 @@ pub(crate) fn choose_route(evaluator: &Evaluator, routes: Run<Route>, observer: 
     None
 }
 
+/// Where a plan goes once it is approved.
+pub fn first_route(tables: &Tables, context: &Context, capability: Id<Capability>) -> Option<Choice> {
+    choose_route(&Evaluator::without_call(tables, context), tables[capability].routes, &mut ())
+}
+
 /// The version of a runtime that serves this context, if any does.
 pub fn choose_version(tables: &Tables, context: &Context, runtime: Id<Runtime>) -> Option<Id<Version>> {
     choose(&Evaluator::without_call(tables, context), runtime, |_, _| {})

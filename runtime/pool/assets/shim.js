@@ -17,7 +17,7 @@ import module from "./pool.wasm";
  * @typedef {{kind: "reply", status: number, headers: HeaderMap} | {kind: "log"}} Notice
  * @typedef {{binding: string | null, object: string | null, method: string, url: string, headers: HeaderMap}} Target
  * @typedef {{kind: "fetch", limit: number, session: boolean} & Target} Fetch
- * @typedef {{kind: "operate", operation: keyof OPERATIONS, binding: string, key: string, seconds: number}} Operate
+ * @typedef {{kind: "operate", operation: keyof typeof OPERATIONS, binding: string, key: string, seconds: number}} Operate
  * @typedef {{kind: "verify", algorithm: {name: string, hash?: string}, key: string, split: number}} Verify
  * @typedef {{timeout: number} & (Fetch | Operate | Verify | {kind: "body", limit: number} | {kind: "sleep"})} Effect
  * @typedef {{status: number, chunks: Uint8Array[]}} Outcome
@@ -60,6 +60,13 @@ const OPERATIONS = {
   start: async (/** @type {Workflow} */ flow, { key: id }, json) =>
     void (await flow.create({ id, params: JSON.parse(json) })),
   limit: async (/** @type {RateLimit} */ limiter, { key }) => (await limiter.limit({ key })).success,
+  async sql(/** @type {D1Database} */ database, _, json) {
+    /** @type {[string, unknown[]][]} */
+    const statements = JSON.parse(json);
+    const outcomes = await database.batch(statements.map(([sql, values]) => database.prepare(sql).bind(...values)));
+    return JSON.stringify(outcomes.map(({ results }) => results));
+  },
+  secret: async (/** @type {string} */ text) => text,
 };
 
 /** One instance of the wasm module. */
@@ -348,6 +355,11 @@ function serve(entry, request, env, context) {
 export default {
   /** @type {(request: Request, env: Env, context: Parameters<typeof serve>[3]) => Promise<Response>} */
   fetch: (request, env, context) => serve("public", request, env, context),
+  /** @type {(trigger: unknown, env: Env, context: Parameters<typeof serve>[3]) => Promise<void>} */
+  async scheduled(_, env, context) {
+    const { ok } = await serve("scheduled", new Request("https://pool.internal/"), env, context);
+    if (!ok) throw new Error("the sweep could not reach the database");
+  },
 };
 
 /** Readiness in full, cache invalidation and plan operations. Only a service binding that names it reaches it. */

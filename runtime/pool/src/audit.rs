@@ -21,6 +21,12 @@ pub(crate) struct Record<'a> {
     pub decided: Option<(Rc<Loaded>, Bits, Decision)>,
     /// Each route that was tried, and how that ended.
     pub attempts: Vec<(Choice, &'static str)>,
+    /// The id of the plan that the call made, found or decided.
+    pub plan: Option<String>,
+    /// Whether the event is in that plan's outbox already.
+    pub is_stored: bool,
+    /// What the event calls the outcome, if it is no error.
+    pub success: &'static str,
 }
 
 /// The number of the gate that gives a reason. An invalid context comes before the first.
@@ -36,10 +42,10 @@ pub(crate) fn choice_value<'t>(tables: &'t Tables, choice: Choice, outcome: &'t 
 
 impl<'a> Record<'a> {
     pub fn new(caller: &'a Rc<Caller>, call: &'a Call<'a>) -> Self {
-        Self { caller, call, decided: None, attempts: Vec::new() }
+        Self { caller, call, decided: None, attempts: Vec::new(), plan: None, is_stored: false, success: "ok" }
     }
 
-    /// `outcome` is `ok`, `planned`, `denied`, or the code of a failure.
+    /// `outcome` is `ok`, `planned`, `repeat`, `asked`, `unconfirmed`, `denied`, or the code of a failure.
     pub fn event<H: Host>(
         &self,
         visit: &Visit<H>,

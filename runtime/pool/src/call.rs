@@ -14,8 +14,10 @@ use crate::envelope::{Envelope, Purpose};
 use crate::evidence::Evidence;
 use crate::host::Operation;
 use crate::http::sha256;
+use crate::plans::builtins::{self, Question};
+use crate::plans::people::Person;
 use crate::pool::{Later, Visit};
-use crate::{Host, discover};
+use crate::{Host, discover, plans};
 
 const RATE_TIMEOUT_MS: u32 = 2_000;
 
@@ -28,33 +30,51 @@ pub(crate) struct Allowed<'a> {
     pub decision: &'a Decision,
 }
 
+/// What the client says besides the arguments.
+pub(crate) struct Client<'a> {
+    /// Whether it can put a question to its user.
+    pub can_elicit: bool,
+    /// The ticket of such a question, and whether the answer is yes.
+    pub confirmation: Option<(&'a str, bool)>,
+    pub idempotency_key: Option<&'a str>,
+}
+
+pub(crate) enum Success {
+    Answer(Evidence),
+    Question(Question),
+}
+
 pub(crate) async fn run<H: Host>(
     visit: &Visit<'_, H>,
     caller: &Rc<Caller>,
+    client: &Client<'_>,
     tool: &str,
     arguments: Value<'_>,
-) -> Result<Evidence, ToolError> {
+) -> Result<Success, ToolError> {
     let (action, input) = split_arguments(visit.tables, tool, arguments);
     // No input schema takes null, so a call of the wrong shape fails at its proper gate, after the earlier ones.
     let misshapen = input.as_ref().err().copied();
     let call = Call::new(visit.tables, tool, action.as_ref().and_then(Value::as_str), input.unwrap_or(Value::Null));
     let mut record = Record::new(caller, &call);
-    let result = decide_and_act(visit, &mut record, misshapen).await;
-    let outcome = match &result {
-        Ok(_) => "ok",
-        Err(ToolError { cause: Cause::Denied(..), .. }) => "denied",
-        Err(failure) => failure.code(),
+    let result = decide_and_act(visit, client, &mut record, misshapen).await;
+    let (outcome, evidence) = match &result {
+        _ if record.is_stored => return result,
+        Ok(Success::Answer(evidence)) => (record.success, Some(evidence)),
+        Ok(Success::Question(_)) => ("asked", None),
+        Err(ToolError { cause: Cause::Denied(..), .. }) => ("denied", None),
+        Err(failure) => (failure.code(), None),
     };
-    let event = record.event(visit, outcome, result.as_ref().ok(), None);
+    let event = record.event(visit, outcome, evidence, record.plan.as_deref());
     visit.defer(Later::Audit { tenant: caller.identity.tenant.clone(), event });
     result
 }
 
 async fn decide_and_act<H: Host>(
     visit: &Visit<'_, H>,
+    client: &Client<'_>,
     record: &mut Record<'_>,
     misshapen: Option<&str>,
-) -> Result<Evidence, ToolError> {
+) -> Result<Success, ToolError> {
     let (tables, caller, call) = (visit.tables, record.caller, record.call);
     let (loaded, decision) = decide(visit, caller, call).await?;
     let context = visit.with_health(&loaded, call.capability(tables).into_iter().flat_map(|id| tables.runtimes_of(id)));
@@ -65,25 +85,29 @@ async fn decide_and_act<H: Host>(
     check_rate(visit, &context, capability).await?;
     let allowed = Allowed { caller, context: &context, call, capability, decision: &decision };
     match (tables[capability].builtin, decision.route) {
-        (Some(Builtin::Discover), _) => Ok(discover::answer(visit, &loaded, call)),
+        (Some(Builtin::Discover), _) => Ok(Success::Answer(discover::answer(visit, &loaded, call))),
+        (Some(builtin), _) => {
+            builtins::answer(visit, builtin, &Person::new(tables, caller, &loaded), client, record).await
+        }
         (None, Some(choice)) if decision.outcome == Outcome::Read => {
             let answered = allowed.send(visit, choice, None, &mut record.attempts).await;
             let evidence = answered
                 .and_then(|(choice, answer)| Evidence::new(tables, capability, choice.route, answer, visit.host.now()));
-            evidence.map_err(|fault| ToolError::failed(tables, capability, fault))
+            evidence.map(Success::Answer).map_err(|fault| ToolError::failed(tables, capability, fault))
         }
-        _ => Err(ToolError::unsupported()),
+        _ => plans::prepare(visit, &allowed, client.idempotency_key, record).await.map(Success::Answer),
     }
 }
 
-/// A write, and a call that turns out to need a plan, are decided on the authority's word.
+/// A write, a call that turns out to need a plan, and a call on a plan are decided on the authority's word.
 async fn decide<H: Host>(
     visit: &Visit<'_, H>,
     caller: &Rc<Caller>,
     call: &Call<'_>,
 ) -> Result<(Rc<Loaded>, Decision), ToolError> {
     let (tables, target) = (visit.tables, call.capability(visit.tables));
-    let needs_authority = target.is_some_and(|id| tables[id].mode > Mode::Read);
+    let needs_authority = target
+        .is_some_and(|id| tables[id].mode > Mode::Read || tables[id].builtin.is_some_and(|it| it != Builtin::Discover));
     let mut freshness = if needs_authority { Freshness::Authority } else { Freshness::Cached };
     loop {
         let loaded = context::load(visit, caller, freshness).await?;

@@ -15,6 +15,8 @@ pub(crate) struct ToolError {
     pub cause: Cause,
     /// Whole sentences.
     pub message: String,
+    /// The plan that the error is about, as JSON.
+    pub plan: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,8 +33,8 @@ impl From<Unanswered> for ToolError {
 }
 
 impl ToolError {
-    fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { cause: Cause::Failed(code), message: message.into() }
+    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { cause: Cause::Failed(code), message: message.into(), plan: None }
     }
 
     pub fn code(&self) -> &'static str {
@@ -40,13 +42,6 @@ impl ToolError {
             Cause::Denied(reason, _) => reason.name(),
             Cause::Failed(code) => code,
         }
-    }
-
-    pub fn unsupported() -> Self {
-        Self::new(
-            "unsupported",
-            "Policy does not deny this call, but this server cannot run its kind yet. Nothing was done.",
-        )
     }
 
     pub fn unavailable() -> Self {
@@ -75,7 +70,7 @@ impl ToolError {
             }
             _ => remedy(tables, context, call, reason, &decision.rules),
         };
-        Self { cause: Cause::Denied(reason, decision.capability), message }
+        Self { cause: Cause::Denied(reason, decision.capability), message, plan: None }
     }
 
     pub fn failed(tables: &Tables, capability: Id<Capability>, fault: Fault) -> Self {
@@ -199,7 +194,7 @@ fn list<'n>(mut names: impl Iterator<Item = &'n str>) -> String {
 }
 
 /// The first line, which leaves a stack trace behind, without the words that hold a URL or an internal name.
-fn scrub(tables: &Tables, capability: Id<Capability>, message: &str) -> String {
+pub(crate) fn scrub(tables: &Tables, capability: Id<Capability>, message: &str) -> String {
     let runtimes = tables.runtimes_of(capability).map(|runtime| tables[runtime].name);
     let bindings = tables.versions.iter().map(|version| version.binding);
     let names: Vec<_> = runtimes.chain(bindings).chain([tables[capability].name]).map(|name| &tables[name]).collect();

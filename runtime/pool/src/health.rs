@@ -12,6 +12,7 @@ use crate::pool::Visit;
 /// This many failures in a row open a breaker.
 const FAILURES_TO_OPEN: u32 = 5;
 const OPEN_MS: u64 = 10_000;
+const PROBE_MS: u64 = 2_000;
 
 /// A circuit breaker for each version. They are an isolate's own.
 pub(crate) struct Breakers(Vec<Cell<Breaker>>);
@@ -76,7 +77,22 @@ impl<H: Host> Visit<'_, H> {
     pub async fn missing(&self) -> Vec<&'static str> {
         let tables = self.tables;
         let required = tables.all::<Runtime>().filter(|&runtime| tables[runtime].required && !self.can_serve(runtime));
-        required.map(|runtime| &tables[tables[runtime].name]).collect()
+        let mut missing: Vec<_> = required.map(|runtime| &tables[tables[runtime].name]).collect();
+        if let Some(plans) = tables.settings.plans
+            && !self.has_database().await
+        {
+            missing.push(&tables[plans.database]);
+        }
+        missing
+    }
+
+    /// Anyone may ask, so the answer is kept for a moment.
+    async fn has_database(&self) -> bool {
+        let (probe, now) = (&self.pool.database_probe, self.host.now());
+        if now >= probe.get().0 {
+            probe.set((now + PROBE_MS, crate::plans::store::is_ready(self).await));
+        }
+        probe.get().1
     }
 
     /// Both dimensions, in full. It holds internal names.

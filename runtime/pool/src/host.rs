@@ -86,6 +86,12 @@ pub enum Operation<'a> {
     Limit {
         key: &'a str,
     },
+    /// D1: runs a JSON list of `[sql, parameters]` as one transaction. The result is a list of each one's rows.
+    Sql {
+        statements: &'a str,
+    },
+    /// A secret: its text.
+    Secret,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -19,7 +19,15 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// The shim passes on only these, and the one that holds the token.
-    pub const HEADERS: [&'static str; 5] = ["content-type", "mcp-method", "mcp-name", "mcp-protocol-version", "origin"];
+    pub const HEADERS: [&'static str; 7] = [
+        "cf-access-jwt-assertion",
+        "content-type",
+        "cookie",
+        "mcp-method",
+        "mcp-name",
+        "mcp-protocol-version",
+        "origin",
+    ];
 
     pub fn header(&self, name: &str) -> Option<&'a str> {
         self.headers.iter().find(|header| header.0 == name).map(|header| header.1)
@@ -64,6 +72,13 @@ pub(crate) fn split_url(url: &str) -> (&str, &str) {
         Some((at, _)) => url.split_at(at),
         None => (url, "/"),
     }
+}
+
+pub(crate) fn is_loopback(origin: &str) -> bool {
+    let is_port = |rest: &str| rest.strip_prefix(':').map_or(rest.is_empty(), |port| port.parse::<u16>().is_ok());
+    ["http://127.0.0.1", "http://localhost", "http://[::1]"]
+        .iter()
+        .any(|host| origin.strip_prefix(host).is_some_and(is_port))
 }
 
 /// Appends text with every byte outside visible ASCII, and each of `reserved`, percent-encoded.

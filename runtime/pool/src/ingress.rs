@@ -3,7 +3,7 @@
 use crate::host::{Bounds, Failure};
 use crate::http::{Request, Response, split_url};
 use crate::pool::Visit;
-use crate::{Host, auth, mcp};
+use crate::{Host, auth, mcp, review};
 
 const READY_PATH: &str = "/ready";
 const BODY: Bounds = Bounds { timeout_ms: 30_000, max_bytes: 4 << 20 };
@@ -19,7 +19,9 @@ pub(crate) async fn answer<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>)
                 Response::json(if is_ready { 200 } else { 503 }, format!(r#"{{"ready":{is_ready}}}"#))
                     .with("cache-control", "no-store")
             }
-            _ => Response::problem(404, "not_found", &format!("The MCP endpoint is at {own_path}.")),
+            _ => review::answer(visit, request)
+                .await
+                .unwrap_or_else(|| Response::problem(404, "not_found", &format!("The MCP endpoint is at {own_path}."))),
         };
     }
     let Some(origin) = request.header("origin") else { return endpoint(visit, request).await };

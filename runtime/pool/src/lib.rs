@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! ingress -> auth -> mcp -> call -> context -> resolve -> adapters -> evidence -> audit
+//!                                            \-> plans <- review, internal, the sweep
 //! ```
 
 mod adapters;
@@ -20,13 +21,16 @@ pub mod http;
 mod ingress;
 mod internal;
 mod mcp;
+mod plans;
 mod pool;
 mod raw;
+mod review;
 mod time;
 #[doc(hidden)]
 pub mod worker;
 
 pub use host::Host;
+pub use plans::MIGRATIONS;
 pub use pool::{Entry, Pool};
 pub use time::utc;
 

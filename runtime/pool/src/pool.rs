@@ -7,13 +7,21 @@ use poolc_engine::{Tables, Value};
 use crate::auth::Keys;
 use crate::context::Contexts;
 use crate::health::Breakers;
-use crate::http::{Request, hex};
+use crate::http::{Request, Response, hex, is_loopback, split_url};
+use crate::plans::{self, Plan};
 use crate::{Host, audit, context, envelope, ingress, internal};
+
+/// Cloudflare lets one request cause 32 Worker invocations, of which the Pool's own is the first.
+const INVOCATIONS: u32 = 31;
 
 /// No borrow of a cache lasts across an `await`, and no cache holds work in flight.
 pub struct Pool {
     tables: &'static Tables,
     pub(crate) keys: Keys,
+    /// Those of Cloudflare Access, where it guards the review page.
+    pub(crate) access_keys: Keys,
+    /// Until when the database is taken to be as it was last found.
+    pub(crate) database_probe: Cell<(u64, bool)>,
     pub(crate) contexts: Contexts,
     pub(crate) breakers: Breakers,
     /// For each version: whether it is an MCP server that has refused a request without a handshake.
@@ -27,12 +35,15 @@ pub enum Entry<'a> {
     Public(Request<'a>),
     /// A request to the named entry point, which only a service binding reaches.
     Internal(Request<'a>),
+    /// The cron trigger.
+    Scheduled,
 }
 
 /// Work that waits until the caller has its reply.
 pub(crate) enum Later {
     Audit { tenant: String, event: String },
     CacheContext { key: String, entry: String },
+    Deliver(Box<Plan>),
 }
 
 impl Pool {
@@ -41,6 +52,8 @@ impl Pool {
         Self {
             tables,
             keys: Keys::default(),
+            access_keys: Keys::default(),
+            database_probe: Cell::default(),
             contexts: Contexts::default(),
             breakers: Breakers::new(tables),
             needs_handshake,
@@ -52,7 +65,11 @@ impl Pool {
         let mut random = [0; 24];
         host.random(&mut random);
         let (correlation_id, span_id) = (hex(&random[..16]), hex(&random[16..]));
-        let (traceparent, later) = Default::default();
+        let (traceparent, later, invocations) = Default::default();
+        let origin = match &entry {
+            Entry::Public(request) => Some(split_url(request.url).0).filter(|origin| is_loopback(origin)),
+            _ => None,
+        };
         let visit = Visit {
             pool: self,
             tables: self.tables,
@@ -60,18 +77,23 @@ impl Pool {
             correlation_id,
             span_id,
             started: host.now(),
+            origin: origin.unwrap_or(split_url(&self.tables[self.tables.settings.url]).0),
+            invocations,
             traceparent,
             later,
         };
         let response = match entry {
             Entry::Public(request) => ingress::answer(&visit, &request).await,
             Entry::Internal(request) => internal::answer(&visit, &request).await,
+            Entry::Scheduled => Response::empty(if plans::sweep(&visit).await.is_ok() { 204 } else { 503 }),
         };
         host.reply(response.with("x-correlation-id", visit.correlation_id.clone()));
         while let Some(work) = visit.next_deferred() {
             match work {
                 Later::Audit { tenant, event } => audit::emit(&visit, &tenant, event).await,
                 Later::CacheContext { key, entry } => context::share(&visit, &key, entry).await,
+                // What is not delivered now stays in the outbox.
+                Later::Deliver(plan) => _ = plans::deliver(&visit, *plan).await,
             }
         }
     }
@@ -85,6 +107,9 @@ pub(crate) struct Visit<'a, H> {
     pub correlation_id: String,
     pub span_id: String,
     pub started: u64,
+    /// Where people reach the Pool: at `pool.url`, unless this request came to loopback.
+    pub origin: &'a str,
+    invocations: Cell<u32>,
     traceparent: OnceCell<String>,
     later: RefCell<Vec<Later>>,
 }
@@ -104,6 +129,26 @@ impl<H: Host> Visit<'_, H> {
     /// The last to be deferred runs first: an audit event comes last, and must not wait behind a cache.
     pub fn defer(&self, work: Later) {
         self.later.borrow_mut().push(work);
+    }
+
+    pub fn follow_up(&self, plan: Plan) {
+        if !plan.unsent.is_empty() {
+            self.defer(Later::Deliver(Box::new(plan)));
+        }
+    }
+
+    pub fn random_id(&self) -> String {
+        let mut random = [0; 16];
+        self.host.random(&mut random);
+        hex(&random)
+    }
+
+    pub fn count_invocation(&self) {
+        self.invocations.update(|count| count + 1);
+    }
+
+    pub fn invocations_left(&self) -> u32 {
+        INVOCATIONS.saturating_sub(self.invocations.get())
     }
 
     fn next_deferred(&self) -> Option<Later> {

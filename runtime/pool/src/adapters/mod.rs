@@ -140,6 +140,7 @@ impl<H: Host> Link<'_, H> {
             },
             wants_session: is_mcp,
         };
+        self.visit.count_invocation();
         host.fetch(fetch).await.map_err(Fault::Transport)
     }
 }

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use super::{Answer, Fault};
 use crate::host::Fetched;
+use crate::raw::Members;
 pub(super) use crate::raw::members;
 
 const NOT_JSON: &str = "the reply is not JSON";
@@ -24,18 +25,20 @@ pub(super) fn wrapped(reply: Fetched) -> Result<Answer, Fault> {
     let (status, text) = (reply.status, successful(reply)?);
     let fields = members(&text).ok_or(Fault::Malformed("the reply is not a JSON object"))?;
     match fields.get("success") {
-        Some("true") => {
-            let listed = fields.get("references").and_then(|json| Value::parse(json).ok()).unwrap_or_default();
-            let references = listed
-                .items()
-                .iter()
-                .filter_map(Value::as_str)
-                .filter(|reference| reference.len() <= MAX_REFERENCE_BYTES);
-            let references = references.take(MAX_REFERENCES).map(str::to_owned).collect();
-            Ok(Answer { data: fields.get("data").unwrap_or("null").to_owned(), references, ..Answer::default() })
-        }
+        Some("true") => Ok(Answer::from_fields(&fields)),
         Some("false") => Err(Fault::Refused { status, message: message(text.as_bytes()) }),
         _ => Err(Fault::Malformed("the reply has no boolean `success`")),
+    }
+}
+
+impl Answer {
+    /// From `data` and `references`.
+    pub fn from_fields(fields: &Members) -> Self {
+        let listed = fields.get("references").and_then(|json| Value::parse(json).ok()).unwrap_or_default();
+        let references =
+            listed.items().iter().filter_map(Value::as_str).filter(|reference| reference.len() <= MAX_REFERENCE_BYTES);
+        let references = references.take(MAX_REFERENCES).map(str::to_owned).collect();
+        Self { data: fields.get("data").unwrap_or("null").to_owned(), references, ..Self::default() }
     }
 }
 

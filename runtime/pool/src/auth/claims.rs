@@ -6,8 +6,8 @@ use std::rc::Rc;
 use poolc_engine::tables::Str;
 use poolc_engine::{Context, Identity, Tables, Value};
 
-use super::Refusal;
 use super::jwt::{NOT_A_JWT, Token};
+use super::{Refusal, Trust};
 use crate::context::{self, Loaded};
 
 /// For an issuer whose clock is ahead. Expiry gets no such grace.
@@ -27,9 +27,14 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub(super) fn from_claims(tables: &'static Tables, token: &Token, now: u64) -> Result<Self, Refusal> {
+    pub(super) fn from_claims(
+        tables: &'static Tables,
+        trust: &Trust,
+        token: &Token,
+        now: u64,
+    ) -> Result<Self, Refusal> {
         let claims = Value::parse(&token.payload).map_err(|_| NOT_A_JWT)?;
-        let expires = check(tables, &claims, now)?;
+        let expires = check(trust, &claims, now)?;
         check_purpose(token, &claims)?;
         let names = &tables.settings.auth.claims;
         let required = |name: &str| {
@@ -55,6 +60,33 @@ impl Caller {
         Ok(Self { identity, client_id, expires, facts, context: OnceCell::new(), cache_key: OnceCell::new() })
     }
 
+    /// As plans, votes and sessions store it.
+    pub fn to_value(&self) -> Value<'_> {
+        let Identity { tenant, workspace, user, installation, scopes } = &self.identity;
+        Value::map([
+            ("client_id", (*self.client_id).into()),
+            ("facts", self.facts.borrowed()),
+            ("installation", installation.as_deref().into()),
+            ("scopes", scopes.iter().map(String::as_str).collect()),
+            ("tenant", (**tenant).into()),
+            ("user", (**user).into()),
+            ("workspace", (**workspace).into()),
+        ])
+    }
+
+    pub fn from_value(stored: &Value) -> Option<Self> {
+        let identity = Identity {
+            tenant: identifier(stored, "tenant")?,
+            workspace: identifier(stored, "workspace")?,
+            user: identifier(stored, "user")?,
+            installation: identifier(stored, "installation"),
+            scopes: stored.get("scopes").into_iter().flat_map(texts).map(str::to_owned).collect(),
+        };
+        let client_id = identifier(stored, "client_id").unwrap_or_default();
+        let facts = stored.get("facts").map_or(Value::Map(Vec::new()), Value::to_static);
+        Some(Self { identity, client_id, expires: 0, facts, context: OnceCell::new(), cache_key: OnceCell::new() })
+    }
+
     /// The context as far as the token tells it.
     pub fn claimed_context(&self, tables: &'static Tables) -> &Rc<Loaded> {
         self.context.get_or_init(|| Loaded::new(tables, &self.identity, &self.facts))
@@ -73,13 +105,11 @@ impl Caller {
 }
 
 /// Returns when the token expires.
-fn check(tables: &Tables, claims: &Value, now: u64) -> Result<u64, &'static str> {
-    let auth = &tables.settings.auth;
-    if claims.get("iss").and_then(Value::as_str) != Some(&tables[auth.issuer]) {
+fn check(trust: &Trust, claims: &Value, now: u64) -> Result<u64, &'static str> {
+    if claims.get("iss").and_then(Value::as_str) != Some(trust.issuer) {
         return Err("is from another issuer");
     }
-    let audience = named(tables, auth.audience).unwrap_or(&tables[tables.settings.url]);
-    if !claims.get("aud").is_some_and(|given| texts(given).any(|given| given == audience)) {
+    if !claims.get("aud").is_some_and(|given| texts(given).any(|given| given == trust.audience)) {
         return Err("is meant for another audience");
     }
     let expires = (claims.get("exp").and_then(Value::as_f64).ok_or("has no expiry")? * 1000.0) as u64;

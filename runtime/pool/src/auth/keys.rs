@@ -52,19 +52,20 @@ impl Keys {
     pub(super) async fn for_token<H: Host>(
         &self,
         visit: &Visit<'_, H>,
+        url: &str,
         token: &Token<'_>,
     ) -> Result<Rc<KeySet>, Refusal> {
         let host = visit.host;
         loop {
             let now = host.now();
-            let Some(set) = self.current(now) else { return self.fetch(visit).await };
+            let Some(set) = self.current(now) else { return self.fetch(visit, url).await };
             if set.fitting(token).next().is_some() {
                 return Ok(set);
             }
             if now >= self.next_refetch.get() {
                 self.next_refetch.set(now + REFETCH_INTERVAL_MS);
                 self.refetch_ends.set(now + u64::from(BOUNDS.timeout_ms));
-                let fetched = self.fetch(visit).await;
+                let fetched = self.fetch(visit, url).await;
                 self.refetch_ends.set(0);
                 return fetched;
             }
@@ -76,13 +77,12 @@ impl Keys {
         }
     }
 
-    async fn fetch<H: Host>(&self, visit: &Visit<'_, H>) -> Result<Rc<KeySet>, Refusal> {
-        let (tables, host, started) = (visit.tables, visit.host, visit.host.now());
+    async fn fetch<H: Host>(&self, visit: &Visit<'_, H>, url: &str) -> Result<Rc<KeySet>, Refusal> {
+        let (host, started) = (visit.host, visit.host.now());
         if started < self.paused_until.get() {
             return Err(Refusal::Unchecked);
         }
-        let (url, headers) =
-            (tables[tables.settings.auth.jwks_url].into(), vec![("accept", "application/json".into())]);
+        let (url, headers) = (url.into(), vec![("accept", "application/json".into())]);
         let fetch = Fetch {
             binding: None,
             object: None,

@@ -33,9 +33,39 @@ impl From<&'static str> for Refusal {
     }
 }
 
+/// Whose tokens count, and for whom they must be meant.
+pub(crate) struct Trust<'a> {
+    pub issuer: &'a str,
+    pub audience: &'a str,
+    pub jwks_url: &'a str,
+    /// They remember the tokens that they verified, so no two trusts share them.
+    pub keys: &'a Keys,
+}
+
+impl<'a> Trust<'a> {
+    pub fn of_clients<H>(visit: &Visit<'a, H>) -> Self {
+        let (tables, auth) = (visit.tables, &visit.tables.settings.auth);
+        let audience = if auth.audience.is_empty() { tables.settings.url } else { auth.audience };
+        Self {
+            issuer: &tables[auth.issuer],
+            audience: &tables[audience],
+            jwks_url: &tables[auth.jwks_url],
+            keys: &visit.pool.keys,
+        }
+    }
+}
+
 pub(crate) async fn authenticate<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>) -> Result<Rc<Caller>, Refusal> {
-    let (tables, keys, now) = (visit.tables, &visit.pool.keys, visit.host.now());
-    let text = bearer(request, &tables[tables.settings.auth.header])?;
+    let text = bearer(request, &visit.tables[visit.tables.settings.auth.header])?;
+    verify(visit, &Trust::of_clients(visit), text).await
+}
+
+pub(crate) async fn verify<H: Host>(
+    visit: &Visit<'_, H>,
+    trust: &Trust<'_>,
+    text: &str,
+) -> Result<Rc<Caller>, Refusal> {
+    let (tables, keys, now) = (visit.tables, trust.keys, visit.host.now());
     if let Some(caller) = keys.current(now).and_then(|set| set.verified.borrow().get(text))
         && now < caller.expires
     {
@@ -46,8 +76,8 @@ pub(crate) async fn authenticate<H: Host>(visit: &Visit<'_, H>, request: &Reques
     }
     let token = jwt::Token::read(text)?;
     // Claims come first, so that a token meant for someone else costs no fetch and no signature check.
-    let caller = Rc::new(Caller::from_claims(tables, &token, now)?);
-    let set = keys.for_token(visit, &token).await?;
+    let caller = Rc::new(Caller::from_claims(tables, trust, &token, now)?);
+    let set = keys.for_token(visit, trust.jwks_url, &token).await?;
     for key in set.fitting(&token) {
         if visit.host.verify(token.signed_with(key)).await.map_err(|_| Refusal::Unchecked)? {
             set.verified.borrow_mut().insert(text.to_owned(), caller.clone(), token.payload.len());
@@ -68,17 +98,25 @@ fn bearer<'r>(request: &Request<'r>, header: &str) -> Result<&'r str, Refusal> {
 }
 
 impl Refusal {
+    pub fn description(&self) -> String {
+        match self {
+            Self::Unchecked => "The token cannot be checked against the issuer's keys now.".into(),
+            Self::NoToken => "A bearer token is required.".into(),
+            Self::Malformed => "The request must carry exactly one bearer token.".into(),
+            Self::Invalid(why) => format!("The token {why}."),
+        }
+    }
+
     pub fn response(&self, tables: &Tables) -> Response {
-        let (status, code, description) = match self {
-            Self::Unchecked => {
-                return Response::try_later("The token cannot be checked against the issuer's keys now.");
-            }
+        let description = self.description();
+        let (status, code) = match self {
+            Self::Unchecked => return Response::try_later(&description),
             Self::NoToken => {
-                return Response::problem(401, "unauthorized", "A bearer token is required.")
+                return Response::problem(401, "unauthorized", &description)
                     .with("www-authenticate", challenge(tables, ""));
             }
-            Self::Malformed => (400, "invalid_request", "The request must carry exactly one bearer token.".into()),
-            Self::Invalid(why) => (401, "invalid_token", format!("The token {why}.")),
+            Self::Malformed => (400, "invalid_request"),
+            Self::Invalid(_) => (401, "invalid_token"),
         };
         Response::problem(status, code, &description)
             .with("www-authenticate", challenge(tables, &format!("error=\"{code}\", ")))

@@ -1,5 +1,6 @@
 //! MCP's methods, statelessly and with plain JSON replies.
 
+mod elicitation;
 mod message;
 mod tools;
 
@@ -72,7 +73,9 @@ impl Reply<'_> {
             let mut meta = fields.remove("_meta").unwrap_or(Value::Map(Vec::new()));
             meta.insert("io.modelcontextprotocol/serverInfo", server_info(self.tables));
             fields.insert("_meta", meta);
-            fields.insert("resultType", "complete".into());
+            if fields.get("resultType").is_none() {
+                fields.insert("resultType", "complete".into());
+            }
         }
         let (id, fields) = (self.id.to_json(), fields.to_json());
         let open = [r#"{"jsonrpc":"2.0","id":"#, &id, r#","result":"#, &fields[..fields.len() - 1]];

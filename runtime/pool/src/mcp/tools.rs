@@ -6,8 +6,9 @@ use poolc_engine::tables::Tool;
 use poolc_engine::{Catalog, Reason, Value};
 
 use super::message::{INTERNAL_ERROR, INVALID_PARAMS, Revision, RpcError};
-use super::{Reply, STATIC_TTL_MS, cache_hints};
+use super::{Reply, STATIC_TTL_MS, cache_hints, elicitation};
 use crate::auth::{self, Caller};
+use crate::call::{Client, Success};
 use crate::context::{self, Freshness};
 use crate::denial::{Cause, ToolError};
 use crate::evidence::Evidence;
@@ -16,6 +17,8 @@ use crate::pool::Visit;
 use crate::{Host, call, discover};
 
 const CORRELATION_KEY: &str = "poolc/correlationId";
+/// MCP has no standard one.
+const IDEMPOTENCY_KEYS: [&str; 3] = ["poolc/idempotencyKey", "idempotencyKey", "idempotency_key"];
 
 pub(super) async fn list<H: Host>(
     visit: &Visit<'_, H>,
@@ -55,8 +58,20 @@ pub(super) async fn call<H: Host>(
         return reply.error(RpcError::new(200, INVALID_PARAMS, "`params.name` must name a tool."));
     };
     let arguments = params.remove("arguments").filter(|arguments| !matches!(arguments, Value::Null));
-    let failure = match call::run(visit, caller, &name, arguments.unwrap_or(Value::Map(Vec::new()))).await {
-        Ok(evidence) => return success(visit, &reply, &evidence),
+    let key =
+        IDEMPOTENCY_KEYS.iter().find_map(|key| params.get("_meta")?.get(key)).filter(|key| !matches!(key, Value::Null));
+    if key.is_some_and(|key| key.as_str().is_none_or(str::is_empty)) {
+        return reply.error(RpcError::new(200, INVALID_PARAMS, "An idempotency key must be a string, and not empty."));
+    }
+    let can_elicit = !reply.revision.has_handshake() && elicitation::is_supported(&params);
+    let client = Client {
+        can_elicit,
+        confirmation: elicitation::answer(&params).filter(|_| can_elicit),
+        idempotency_key: key.and_then(Value::as_str),
+    };
+    let failure = match call::run(visit, caller, &client, &name, arguments.unwrap_or(Value::Map(Vec::new()))).await {
+        Ok(Success::Answer(evidence)) => return success(visit, &reply, &evidence),
+        Ok(Success::Question(question)) => return reply.result(elicitation::request(&question), &[]),
         Err(failure) => failure,
     };
     let protocol_error = match failure.cause {
@@ -88,7 +103,10 @@ fn success<H>(visit: &Visit<H>, reply: &Reply, evidence: &Evidence) -> Response 
 
 /// A JSON-RPC error if there is a `code`, else a result that the model can read.
 fn error<H>(visit: &Visit<H>, reply: &Reply, failure: &ToolError, code: Option<i32>) -> Response {
-    let (text, meta) = (sentence(visit, failure), meta(visit, Some(("poolc/reason", failure.code().into()))));
+    let (text, mut meta) = (sentence(visit, failure), meta(visit, Some(("poolc/reason", failure.code().into()))));
+    if let Some(plan) = failure.plan.as_deref().and_then(|json| Value::parse(json).ok()) {
+        meta.insert("poolc/plan", plan);
+    }
     if let Some(code) = code {
         return reply.error(RpcError::new(200, code, text).with_data(meta.to_static()));
     }

@@ -99,6 +99,7 @@ fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
     match kind {
         "public" => Some(Entry::Public(request)),
         "internal" => Some(Entry::Internal(request)),
+        "scheduled" => Some(Entry::Scheduled),
         _ => None,
     }
 }

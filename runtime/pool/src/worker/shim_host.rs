@@ -94,6 +94,8 @@ impl Host for ShimHost {
             Operation::Send { message } => ("send", "", 0, message),
             Operation::Start { id, params } => ("start", id, 0, params),
             Operation::Limit { key } => ("limit", key, 0, String::new()),
+            Operation::Sql { statements } => ("sql", "", 0, statements.into()),
+            Operation::Secret => ("secret", "", 0, String::new()),
         };
         let (binding, key) = (Value::from(binding), Value::from(key));
         let head = format!(

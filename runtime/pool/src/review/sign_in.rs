@@ -1,0 +1,231 @@
+//! Who is at the page: by the issuer's code flow with PKCE, or by Cloudflare Access. No bearer token opens it.
+
+use std::rc::Rc;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use form_urlencoded::Serializer;
+use poolc_engine::Value;
+use poolc_engine::tables::Review;
+use sha2::{Digest, Sha256};
+
+use super::{PATH, field, pages, redirect};
+use crate::Host;
+use crate::auth::{self, Caller, Trust};
+use crate::host::{Bounds, Fetch, Operation};
+use crate::http::{Headers, Request, Response, is_loopback, sha256, split_url};
+use crate::plans::people::Refusal;
+use crate::plans::tickets;
+use crate::pool::Visit;
+
+const ISSUER: Bounds = Bounds { timeout_ms: 10_000, max_bytes: 256 << 10 };
+const SESSION_MS: u64 = 3_600_000;
+const SIGN_IN_SECONDS: u64 = 600;
+const PURPOSE: &str = "session";
+
+pub(super) struct Session {
+    pub caller: Rc<Caller>,
+    pub csrf: String,
+    pub can_end: bool,
+}
+
+/// The prefix binds a cookie to this host and to HTTPS, which loopback does not have.
+fn cookie_name<H>(visit: &Visit<H>) -> &'static str {
+    if is_loopback(visit.origin) { "poolc-review" } else { "__Host-poolc-review" }
+}
+
+/// It holds a session's ticket, or during sign-in the PKCE verifier and the plan to return to.
+fn cookie<'r, H>(visit: &Visit<H>, request: &Request<'r>) -> &'r str {
+    let pairs = request.header("cookie").unwrap_or("").split(';').filter_map(|pair| pair.trim().split_once('='));
+    pairs.into_iter().find(|(name, _)| *name == cookie_name(visit)).map_or("", |(_, value)| value)
+}
+
+fn with_cookie<H>(visit: &Visit<H>, response: Response, value: &str, seconds: u64) -> Response {
+    let secure = if is_loopback(visit.origin) { "" } else { "; Secure" };
+    response.with(
+        "set-cookie",
+        format!("{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", cookie_name(visit)),
+    )
+}
+
+fn unavailable<H: Host>(visit: &Visit<H>) -> Response {
+    pages::notice(visit, 503, Refusal::Outage.parts().2)
+}
+
+fn failed<H: Host>(visit: &Visit<H>, why: &str) -> Response {
+    visit.log("sign_in_failed", why);
+    pages::notice(
+        visit,
+        401,
+        "Signing in did not work. Try again, and if it keeps failing, tell the server's operator.",
+    )
+}
+
+/// Without a session, the error is the way to one.
+pub(super) async fn session<H: Host>(
+    visit: &Visit<'_, H>,
+    review: Review,
+    request: &Request<'_>,
+    plan: &str,
+) -> Result<Session, Response> {
+    let (tables, csrf) = (visit.tables, |secret: &str| sha256(&["csrf\n", secret].concat()));
+    if review.client_id.is_empty() {
+        let (issuer, token) = (
+            tables[review.access_issuer].trim_end_matches('/'),
+            request.header("cf-access-jwt-assertion").unwrap_or(""),
+        );
+        let trust = Trust {
+            issuer,
+            audience: &tables[review.access_audience],
+            jwks_url: &[issuer, "/cdn-cgi/access/certs"].concat(),
+            keys: &visit.pool.access_keys,
+        };
+        let caller =
+            auth::verify(visit, &trust, token).await.map_err(|refusal| failed(visit, &refusal.description()))?;
+        return Ok(Session { caller, csrf: csrf(token), can_end: false });
+    }
+    let ticket = cookie(visit, request);
+    let stored = if ticket.is_empty() || ticket.contains('.') {
+        None
+    } else {
+        tickets::look_up(visit, PURPOSE, ticket).await.map_err(|_| unavailable(visit))?
+    };
+    match stored.and_then(|json| Caller::from_value(&Value::parse(&json).ok()?)) {
+        Some(caller) => Ok(Session { caller: Rc::new(caller), csrf: csrf(ticket), can_end: true }),
+        None if request.method == "POST" => {
+            Err(pages::notice(visit, 401, "Your session has ended, and nothing was decided. Open the plan again."))
+        }
+        None => Err(begin(visit, review, plan).await.unwrap_or_else(|why| failed(visit, &why))),
+    }
+}
+
+async fn ask_issuer<H: Host>(
+    visit: &Visit<'_, H>,
+    url: String,
+    form: Option<(Headers, String)>,
+) -> Result<Value<'static>, String> {
+    let (method, (mut headers, body)) = (if form.is_some() { "POST" } else { "GET" }, form.unwrap_or_default());
+    headers.push(("accept", "application/json".into()));
+    let fetch = Fetch {
+        binding: None,
+        object: None,
+        method,
+        url: url.clone(),
+        headers,
+        body: body.into_bytes(),
+        bounds: ISSUER,
+        wants_session: false,
+    };
+    let reply = visit.host.fetch(fetch).await.map_err(|failure| format!("{url}: {}", failure.name()))?;
+    let json =
+        str::from_utf8(&reply.body).ok().filter(|_| reply.status == 200).and_then(|text| Value::parse(text).ok());
+    json.map(|json| json.to_static()).ok_or(format!("{url}: status {}", reply.status))
+}
+
+/// One of the issuer's endpoints, by OpenID Connect Discovery or else RFC 8414.
+async fn endpoint<H: Host>(visit: &Visit<'_, H>, name: &str) -> Result<String, String> {
+    let issuer = &visit.tables[visit.tables.settings.auth.issuer];
+    let (origin, path) = split_url(issuer);
+    let path = path.trim_end_matches('/');
+    let metadata = match ask_issuer(visit, [origin, path, "/.well-known/openid-configuration"].concat(), None).await {
+        Ok(metadata) => metadata,
+        Err(_) => ask_issuer(visit, [origin, "/.well-known/oauth-authorization-server", path].concat(), None).await?,
+    };
+    let is_safe = |url: &&str| {
+        url.bytes().all(|byte| byte.is_ascii_graphic())
+            && (url.starts_with("https://") || is_loopback(split_url(url).0))
+    };
+    let url = metadata.text(name).filter(is_safe).filter(|_| metadata.text("issuer") == Some(issuer));
+    url.map(str::to_owned).ok_or(format!("the issuer's metadata is for another issuer, or has no usable {name}"))
+}
+
+fn state(verifier: &str) -> String {
+    sha256(&["state\n", verifier].concat())
+}
+
+/// What both requests of the flow say. The token is asked for as one for the Pool, so that it has the claims that the Pool reads.
+fn parameters<H>(visit: &Visit<H>, review: Review, more: &[(&str, &str)]) -> String {
+    let (tables, callback) = (visit.tables, [visit.origin, PATH, "/callback"].concat());
+    let common = [
+        ("client_id", &tables[review.client_id]),
+        ("redirect_uri", &callback),
+        ("resource", &tables[tables.settings.url]),
+    ];
+    Serializer::new(String::new()).extend_pairs(common).extend_pairs(more).finish()
+}
+
+async fn begin<H: Host>(visit: &Visit<'_, H>, review: Review, plan: &str) -> Result<Response, String> {
+    let (url, verifier) = (endpoint(visit, "authorization_endpoint").await?, visit.random_id() + &visit.random_id());
+    let (challenge, state) = (URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier)), state(&verifier));
+    // Auth0 reads `audience` where the standard has `resource`.
+    let audience = &visit.tables[visit.tables.settings.auth.audience];
+    let more: [(&str, &str); _] = [
+        ("response_type", "code"),
+        ("scope", "openid"),
+        ("audience", audience),
+        ("state", &state),
+        ("code_challenge", &challenge),
+        ("code_challenge_method", "S256"),
+    ];
+    let location = [&*url, if url.contains('?') { "&" } else { "?" }, &parameters(visit, review, &more)].concat();
+    Ok(with_cookie(visit, redirect(location), &[&verifier, ".", plan_id(plan)].concat(), SIGN_IN_SECONDS))
+}
+
+/// Anything else could carry a redirect or a cookie's attribute.
+fn plan_id(text: &str) -> &str {
+    if text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) { text } else { "" }
+}
+
+pub(super) async fn finish<H: Host>(
+    visit: &Visit<'_, H>,
+    review: Review,
+    request: &Request<'_>,
+) -> Result<Response, Response> {
+    let (verifier, plan) =
+        cookie(visit, request).split_once('.').ok_or_else(|| failed(visit, "no sign-in was begun in this browser"))?;
+    let caller = exchange(visit, review, request, verifier).await.map_err(|why| failed(visit, &why))?;
+    let (now, stored) = (visit.host.now(), caller.to_value().to_json());
+    let expires = caller.expires.clamp(now, now + SESSION_MS);
+    let ticket = tickets::issue(visit, PURPOSE, &stored, expires).await.map_err(|_| unavailable(visit))?;
+    Ok(with_cookie(visit, redirect([PATH, "/", plan_id(plan)].concat()), &ticket, (expires - now) / 1000))
+}
+
+async fn exchange<H: Host>(
+    visit: &Visit<'_, H>,
+    review: Review,
+    request: &Request<'_>,
+    verifier: &str,
+) -> Result<Rc<Caller>, String> {
+    let (tables, query) = (visit.tables, request.url.split_once('?').map_or("", |(_, query)| query).as_bytes());
+    let is_from_issuer = field(query, "iss").is_none_or(|issuer| issuer == tables[tables.settings.auth.issuer]);
+    if field(query, "state") != Some(state(verifier)) || !is_from_issuer {
+        return Err("the answer is not to the request that this browser made".into());
+    }
+    let code = field(query, "code")
+        .ok_or_else(|| format!("the issuer said {:.64}", field(query, "error").unwrap_or_default()))?;
+    let mut headers: Headers = vec![("content-type", "application/x-www-form-urlencoded".into())];
+    if !review.secret_binding.is_empty() {
+        let secret = visit
+            .host
+            .operate(&tables[review.secret_binding], Operation::Secret, ISSUER.timeout_ms)
+            .await
+            .map_err(|_| "the client's secret is not set")?;
+        let [id, secret] = [&tables[review.client_id], &secret]
+            .map(|text| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>());
+        headers.push(("authorization", format!("Basic {}", STANDARD.encode([id, secret].join(":"))).into()));
+    }
+    let form = parameters(
+        visit,
+        review,
+        &[("grant_type", "authorization_code"), ("code", &code), ("code_verifier", verifier)],
+    );
+    let tokens = ask_issuer(visit, endpoint(visit, "token_endpoint").await?, Some((headers, form))).await?;
+    auth::verify(visit, &Trust::of_clients(visit), tokens.text("access_token").unwrap_or(""))
+        .await
+        .map_err(|refusal| refusal.description())
+}
+
+pub(super) async fn end<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>) -> Result<Response, Response> {
+    tickets::redeem(visit, PURPOSE, cookie(visit, request)).await.map_err(|_| unavailable(visit))?;
+    Ok(with_cookie(visit, pages::notice(visit, 200, "You have signed out."), "", 0))
+}
