@@ -1,36 +1,63 @@
-// Serves the reference registry with `poolc dev`, and calls it with the official MCP client.
+// The reference Pool on workerd, from a read to a promoted memory, through the official MCP client.
 
-import { startDev } from "../tests/worker/support/dev.js";
-import { connect } from "../tests/worker/support/pool.js";
-import { poolc, REFERENCE } from "../tests/worker/support/poolc.js";
+import assert from "node:assert/strict";
+import { standIns } from "../examples/reference/index.js";
+import { agrees, eventually } from "../tests/worker/support/plans.js";
+import { startPool } from "../tests/worker/support/pool.js";
+import { REFERENCE } from "../tests/worker/support/poolc.js";
 
-/**
- * @param {string} url
- * @param {string} context
- * @param {"allowed" | "denied"} expected
- */
-async function askForDeal(url, context, expected) {
-  const token = await poolc(["token", context]);
-  const client = await connect(url, token.trim());
-  const { tools } = await client.listTools();
-  console.log(`\n${context} connects, sees ${tools.length} tools, and asks get_context for a deal.`);
-
-  const result = await client.callTool({
-    name: "get_context",
-    arguments: { entity_type: "deal", entity_id: "deal-1" },
-  });
-  await client.close();
-  const outcome = result.isError ? "denied" : "allowed";
-  console.log(`  ${outcome}: ${result.content.map((block) => (block.type === "text" ? block.text : "")).join("")}`);
-  if (outcome !== expected) throw new Error(`this call should have been ${expected}`);
-}
+let steps = 0;
+/** @param {string} text */
+const step = (text) => console.log(`\n${++steps}. ${text}`);
+/** @param {string} text */
+const show = (text) => console.log(text.replace(/^/gm, "   "));
 
 console.log("Compiling registry.yaml into a Worker. The first time takes a minute.");
-const dev = await startDev(REFERENCE);
+const pool = await startPool(REFERENCE, { bindings: standIns });
+
+/** @param {string} context */
+async function signIn(context) {
+  const client = await pool.connect(pool.token(context), undefined, (/** @type {{message: string}} */ { message }) => {
+    show(`${message}\n[x] I approve this`);
+    return agrees();
+  });
+  return async (/** @type {string} */ name, args = {}) => {
+    const result = await client.callTool({ name, arguments: args });
+    return result.isError ? { refusal: result.content[0].text } : result.structuredContent;
+  };
+}
+
 try {
-  console.log(`The Pool is on workerd at ${dev.url}. Each service behind it echoes what it receives.`);
-  await askForDeal(dev.url, "requester", "allowed");
-  await askForDeal(dev.url, "free-viewer", "denied");
+  const [viewer, member, manager] = await Promise.all(["free-viewer", "requester", "manager"].map(signIn));
+  const deal = { entity_type: "deal", entity_id: "deal-1" };
+  console.log(`The Pool is on workerd at ${pool.url}. Each caller has a signed token.`);
+
+  step("A viewer on the free tier asks for a deal, and is denied.");
+  show((await viewer("get_context", deal)).refusal);
+
+  step("A member asks for it, and is allowed.");
+  show(JSON.stringify(await member("get_context", deal)));
+
+  step("The member's assistant wants to close it with a 30% discount. It gets a plan.");
+  const input = { deal_id: "deal-1", stage: "won", discount: 0.3 };
+  const { plan, message } = await member("prepare_action", { action: "update_deal", input });
+  show(message);
+
+  step("It tries to approve its own plan.");
+  const decision = { id: plan.id, hash: plan.hash };
+  show((await member("approve_action", decision)).refusal);
+
+  step("A manager approves. The Pool asks the person, not the model, and then runs the write once.");
+  show((await manager("approve_action", decision)).message);
+
+  step("The outcome is reconciled into the Spine, then promoted to memory.");
+  const recall = () => member("get_permitted_memory", { query: "deal-1", audience: "organisation" });
+  show(JSON.stringify(await eventually(async () => (await recall()).memories[0])));
+
+  step("The same read now shows the write.");
+  const after = await member("get_context", deal);
+  show(JSON.stringify(after));
+  assert.equal(after.stage, "won");
 } finally {
-  await dev.stop();
+  await pool.stop();
 }

@@ -54,7 +54,10 @@ export async function startHarness(built, options = {}) {
   }
   const signIn = new SignIn(built, contexts, token);
   const { accessIssuer, secretBinding } = built.review ?? {};
-  const keyUrls = [built.auth.jwksUrl, ...(accessIssuer ? [`${accessIssuer.replace(/\/$/, "")}/cdn-cgi/access/certs`] : [])];
+  const keyUrls = [
+    built.auth.jwksUrl,
+    ...(accessIssuer ? [`${accessIssuer.replace(/\/$/, "")}/cdn-cgi/access/certs`] : []),
+  ];
 
   /** Every Worker's global `fetch` ends here, so none reaches the network. @type {V4FetchHandler} */
   const outboundService = async (request, miniflare) => {

@@ -44,7 +44,8 @@ export class SignIn {
     const grant = this.#granted.get(form.get("code") ?? "");
     this.#granted.delete(form.get("code") ?? "");
     const proof = createHash("sha256").update(form.get("code_verifier") ?? "");
-    if (grant?.challenge !== proof.digest("base64url")) return Response.json({ error: "invalid_grant" }, { status: 400 });
+    if (grant?.challenge !== proof.digest("base64url"))
+      return Response.json({ error: "invalid_grant" }, { status: 400 });
     return Response.json({ token_type: "Bearer", access_token: this.#token(grant.name) });
   }
 
@@ -71,7 +72,8 @@ export class SignIn {
       query.set("context", name);
       return `<li><a href="?${escaped(String(query))}">${escaped(name)}</a></li>`;
     });
-    const head = '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Sign in</title>';
+    const head =
+      '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><title>Sign in</title>';
     const body = `<h1>Sign in as</h1><p>poolc dev stands in for your identity provider.</p><ul>${links.join("")}</ul>`;
     return new Response(head + body, { headers: { "content-type": "text/html; charset=utf-8" } });
   }

@@ -43,7 +43,7 @@ export async function startPool(registry, options = {}) {
     leaks,
     rpc: send,
     call: (token, name, args = {}, more) => send(token, "tools/call", { name, arguments: args }, more),
-    connect: (token, revision) => connect(harness.url, token, revision, checkedFetch),
+    connect: (token, revision, person) => connect(harness.url, token, revision, checkedFetch, person),
     async stop() {
       await harness.stop();
       leaks.checkLog(logs);
@@ -84,13 +84,17 @@ async function replyOf(response) {
   return { ...(headers.get("content-type")?.includes("json") && JSON.parse(text)), status, headers, text };
 }
 
-/** The official MCP client, connected with one revision. Close it when done. */
-export async function connect(url, token, revision = LATEST, fetch = globalThis.fetch) {
+/** The official MCP client, connected with one revision. `person` answers its elicitations. Close it when done. */
+export async function connect(url, token, revision = LATEST, fetch = globalThis.fetch, person = undefined) {
   const negotiation =
     revision === LATEST
       ? { versionNegotiation: { mode: { pin: revision } } }
       : { supportedProtocolVersions: [revision] };
-  const client = new Client({ name: "poolc-tests", version: "0" }, negotiation);
+  const client = new Client(
+    { name: "poolc-tests", version: "0" },
+    { ...negotiation, capabilities: person ? { elicitation: { form: {} } } : {} },
+  );
+  if (person) client.setRequestHandler("elicitation/create", ({ params }) => person(params));
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit, fetch }));
   return client;
