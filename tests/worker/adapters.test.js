@@ -207,7 +207,8 @@ for (const [adapter, binding] of Object.entries(WRITES)) {
     pool.answer(binding, () => Response.json(example(adapter).reply));
     const reply = await write(adapter);
     const { id, state, result } = planOf(reply);
-    assert.deepEqual([state, result], ["executed", { total: 42 }]);
+    // A Pipeline command is its own reconciliation.
+    assert.deepEqual([state, result], [adapter === "pipeline_command" ? "reconciled" : "executed", { total: 42 }]);
     assertAsDocumented(adapter, binding, reply, id);
   });
 

@@ -115,7 +115,7 @@ describe("context", () => {
       await pool.control({});
       says({ roles: [] });
       assert.deepEqual(await pool.internal("/invalidate", scope), { status: 200, body: { complete: true } });
-      assertFailure(await report(), "role_missing");
+      assertFailure(await report(tokens[0]), "role_missing");
       await pool.control({ restart: true });
       assert.deepEqual(await all(), [...Array(4 - survivors).fill("role_missing"), ...Array(survivors).fill("ok")]);
     });
