@@ -1,7 +1,7 @@
 //! The fixed parts of the Pool's own capabilities.
 
-use poolc_engine::Value;
 use poolc_engine::tables::{Builtin, Effect, Mode};
+use poolc_engine::{PlanState, Value, Word};
 
 pub struct Fixed {
     pub effect: Effect,
@@ -33,7 +33,11 @@ pub fn fixed(builtin: Builtin) -> Fixed {
         Builtin::PlanCancel => ("Cancel a plan of yours that has not run.", &[ID], &[]),
     };
     let text = |&(name, description): &(&'static str, &'static str)| {
-        (name, Value::map([("type", "string".into()), ("description", description.into()), ("maxLength", 1000.into())]))
+        let bound = match name {
+            "state" => ("enum", PlanState::ALL.iter().map(|state| state.name()).collect()),
+            _ => ("maxLength", 1000.into()),
+        };
+        (name, Value::map([("type", "string".into()), ("description", description.into()), bound]))
     };
     let input = Value::map([
         ("type", "object".into()),

@@ -44,10 +44,12 @@ export class Leaks {
       const secrets = event.input.redacted.flatMap((path) =>
         textsAt(event.action ? given?.input : given, path.split(".")),
       );
+      // The context is the service's word, and may have a name that an argument has too.
+      const own = JSON.stringify({ ...event, context: null });
       for (const secret of secrets.filter(({ length }) => length >= SHORTEST_SECRET)) {
         assert.ok(
-          !text.includes(JSON.stringify(secret).slice(1, -1)),
-          `an audit event holds a redacted value: ${text}`,
+          !own.includes(JSON.stringify(secret).slice(1, -1)),
+          `an audit event holds a redacted value, ${secret}: ${own}`,
         );
       }
     }

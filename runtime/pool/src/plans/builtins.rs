@@ -5,7 +5,7 @@ use poolc_engine::tables::Builtin;
 
 use super::people::Person;
 use super::view::{self, View};
-use super::{Plan, State, tickets};
+use super::{Plan, tickets};
 use crate::Host;
 use crate::audit::Record;
 use crate::call::{Client, Success};
@@ -64,12 +64,6 @@ pub(crate) async fn listed<H: Host>(
     person: &Person,
     state: Option<&str>,
 ) -> Result<String, ToolError> {
-    if state.is_some_and(|state| <State as poolc_engine::Word>::from_name(state).is_none()) {
-        return Err(ToolError::new(
-            "invalid_arguments",
-            "Correct the arguments: `state` must be a plan's state, such as `pending`.",
-        ));
-    }
     let [waiting, _, own] = person.list(visit, state).await?;
     let others = own.iter().filter(|plan| waiting.iter().all(|other| other.id != plan.id));
     let shown: Vec<_> = waiting

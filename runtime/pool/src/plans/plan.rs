@@ -1,34 +1,10 @@
 //! A plan, as it is stored. Nothing in it refers to the tables, which a deployment may change.
 
+pub(crate) use poolc_engine::PlanState as State;
 use poolc_engine::{Value, Word, words};
 
 words! {
-    State {
-        Pending = "pending",
-        Executing = "executing",
-        Accepted = "accepted",
-        Unknown = "unknown",
-        Executed = "executed",
-        Reconciled = "reconciled",
-        Promoted = "promoted",
-        Failed = "failed",
-        Rejected = "rejected",
-        Cancelled = "cancelled",
-        Expired = "expired",
-        Denied = "denied",
-    }
-
     Kind { Audit = "audit", Notify = "notify", Reconcile = "reconcile", Promote = "promote" }
-}
-
-impl State {
-    pub fn is_finished(self) -> bool {
-        self >= Self::Executed
-    }
-
-    pub fn has_succeeded(self) -> bool {
-        matches!(self, Self::Executed | Self::Reconciled | Self::Promoted)
-    }
 }
 
 #[derive(Clone)]
