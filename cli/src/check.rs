@@ -13,6 +13,9 @@ use crate::render::{ci, count, json, terminal};
 
 /// Report every mistake in the registry
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  poolc check\n  poolc check --env staging\n  poolc check --deny-warnings --format github"
+)]
 pub struct Args {
     /// Fail on warnings too
     #[arg(long)]

@@ -19,7 +19,8 @@ const LINE_BYTES: u64 = 64 << 20;
 
 /// Decide calls given as JSON Lines, one decision a line
 #[derive(clap::Args)]
-#[command(after_help = r#"Example:
+#[command(after_help = r#"Examples:
+  poolc eval calls.jsonl
   echo '{"tool": "get_order", "args": {"id": "7"}, "context": "someone"}' | poolc eval
 
 A line that cannot be read gets `{"error": …}` in its place, and the exit code is then 2."#)]

@@ -1,12 +1,14 @@
 //! The `poolc` command: arguments, files, processes and rendering.
 
 mod check;
+mod completions;
 mod diff;
 mod disk;
 mod eval;
 mod explain;
 mod failure;
 mod git;
+mod init;
 mod project;
 mod render;
 mod test;
@@ -29,6 +31,12 @@ const STACK_BYTES: usize = 64 << 20;
 /// Checks a registry of MCP tools and their policy, and compiles it to a Cloudflare Worker.
 #[derive(Parser)]
 #[command(name = "poolc", version)]
+#[command(after_help = "Examples:
+  poolc init                 start a project in this folder
+  poolc check && poolc test  find mistakes, prove the invariants and run the tests
+  poolc dev                  serve the Pool on this machine
+  poolc build --env staging  make the Worker to deploy
+  poolc explain --help       see one command's options and examples")]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -49,18 +57,23 @@ pub struct Global {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Check(check::Args),
     Explain(Box<explain::Args>),
     Test(test::Args),
     Eval(eval::Args),
     Diff(diff::Args),
     Build(worker::BuildArgs),
+    #[command(after_help = "Examples:\n  poolc dev\n  poolc dev --port 0 --env staging")]
     Dev(worker::DevArgs),
     Token(worker::TokenArgs),
+    Completions(completions::Args),
 }
 
 fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
     match command {
+        Command::Init(args) => init::run(&global, args),
+        Command::Completions(args) => completions::run(args),
         Command::Check(args) => check::run(&global, args),
         Command::Explain(args) => explain::run(&global, *args),
         Command::Test(args) => test::run(&global, args),

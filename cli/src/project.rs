@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::render::style::Palette;
 use crate::render::terminal;
 
-const DEFAULT_NAME: &str = "registry.yaml";
+pub const DEFAULT_NAME: &str = "registry.yaml";
 
 /// A registry without errors.
 pub struct Project {
@@ -30,7 +30,7 @@ impl Global {
         }
         let levels = std::env::current_dir()?.ancestors().position(|folder| folder.join(DEFAULT_NAME).is_file());
         let levels = levels.ok_or_else(|| {
-            Failure::usage(format!("there is no {DEFAULT_NAME} here or in a parent folder; name one with `-f FILE`"))
+            Failure::usage(format!("there is no {DEFAULT_NAME} here or in a parent folder; name one with `-f FILE`, or start one with `poolc init`"))
         })?;
         Ok(std::iter::repeat_n("..", levels).chain([DEFAULT_NAME]).collect())
     }

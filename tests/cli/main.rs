@@ -6,5 +6,6 @@ mod docs;
 mod eval;
 mod explain;
 mod files;
+mod init;
 mod policy_tests;
 mod support;

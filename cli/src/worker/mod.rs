@@ -27,6 +27,7 @@ use wasm::Profile;
 
 /// Compile the registry to a Worker and its Wrangler configuration
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  poolc build\n  poolc build --env staging --out dist/staging")]
 pub struct BuildArgs {
     /// Where to write [default: dist, beside the registry]
     #[arg(long, value_name = "DIR")]
@@ -46,6 +47,7 @@ pub struct DevArgs {
 
 /// Print a bearer token for a named context, which only `poolc dev` accepts
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  poolc token support\n  poolc token someone -f examples/minimal.yaml")]
 pub struct TokenArgs {
     /// One of the registry's `contexts`
     context: String,

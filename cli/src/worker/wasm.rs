@@ -23,16 +23,20 @@ pub fn compile(cache: &Cache, sources: &Files, profile: Profile) -> Result<Vec<u
     let sysroot = sysroot_with_target(folder)?;
     sources.write_to(folder)?;
 
+    let is_slow = matches!(profile, Profile::Release);
     let profile = match profile {
         Profile::Release => "release",
         Profile::Quick => "quick",
     };
     let built = folder.join("target").join(TARGET).join(profile).join("pool_worker.wasm");
-    if !built.exists() {
+    let is_first = !built.exists();
+    if is_first {
         eprintln!("Compiling the Pool's runtime. Later builds reuse it.");
     }
     let mut cargo = command("cargo", folder)?;
-    cargo.args(["build", "--quiet", "--locked", "--target", TARGET, "--target-dir", "target", "--profile", profile]);
+    cargo.args(["build", "--locked", "--target", TARGET, "--target-dir", "target", "--profile", profile]);
+    // Cargo's own progress, where there is a wait.
+    cargo.args((!is_first && !is_slow).then_some("--quiet"));
     // Settings meant for the user's own crates would change the bytes.
     let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     for name in names.filter(|name| name.starts_with("CARGO_PROFILE_")) {

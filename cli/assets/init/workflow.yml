@@ -1,0 +1,24 @@
+# Set two repository variables: POOLC_GIT, the git URL of poolc, and POOLC_REV, the commit to install.
+name: policy
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  policy:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with: {fetch-depth: 2, persist-credentials: false}
+      - run: cargo install --locked --git "${SOURCE:?set POOLC_GIT}" --rev "${REVISION:?set POOLC_REV}" poolc
+        env:
+          SOURCE: ${{ vars.POOLC_GIT }}
+          REVISION: ${{ vars.POOLC_REV }}
+      - run: poolc check --deny-warnings --format github
+      - run: poolc test
+      # A pull request is checked out as a merge, whose first parent is the base branch.
+      - name: Show who gains or loses access
+        if: github.event_name == 'pull_request'
+        run: |
+          if git cat-file -e HEAD^:./registry.yaml; then
+            poolc diff HEAD^ --format markdown >> "$GITHUB_STEP_SUMMARY"
+          fi
