@@ -4,7 +4,7 @@
 JS := PATH="$(CURDIR)/node_modules/.bin:$(CURDIR)/.toolchain/bin:$$PATH"
 JS_FILES := "{cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
 
-.PHONY: bench demo test lint test-rust test-worker format poolc toolchain
+.PHONY: bench demo test lint test-rust test-worker format release poolc toolchain
 .NOTPARALLEL:
 
 demo: poolc node_modules/.package-lock.json
@@ -32,6 +32,9 @@ bench:
 	cargo build --locked --release --package poolc
 	$(PEERS) decision
 	$(PEERS) check target/release/poolc registry.yaml
+
+release:
+	@scripts/release
 
 format: node_modules/.package-lock.json
 	cargo fmt --all
