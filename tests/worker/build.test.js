@@ -9,6 +9,7 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { buildPool, startPool } from "./support/pool.js";
 import { ENV, folderWith, POOLC, poolc, REFERENCE, ROOT, run } from "./support/poolc.js";
+import { GUIDE, wrangler } from "./support/wrangler.js";
 
 /** The hash of each file under a folder, by relative path. */
 function contentsOf(folder) {
@@ -92,28 +93,8 @@ test("a hand-written Wrangler configuration is not replaced", async () => {
 test("wrangler deploy --dry-run accepts the output, with every binding", async () => {
   const [cwd, upload] = [folderWith(), folderWith()];
   cpSync(out, join(cwd, "dist"), { recursive: true });
-  // Wrangler has no switch for its update check, but it trusts a recent answer.
-  const home = folderWith({ "update-check/wrangler-latest.json": '{"latest":null,"lastUpdate":9999999999999}' });
-  const env = {
-    TMPDIR: home,
-    HOME: home,
-    XDG_CONFIG_HOME: home,
-    DO_NOT_TRACK: "1",
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    WRANGLER_HIDE_BANNER: "true",
-    WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
-    CLOUDFLARE_CF_FETCH_ENABLED: "false",
-  };
-  const documented = readFileSync(join(ROOT, "docs/deployment.md"), "utf8").match(/^npx wrangler (deploy .*)$/m)[1];
-  const args = [
-    join(ROOT, "node_modules/wrangler/bin/wrangler.js"),
-    ...documented.split(" "),
-    "--dry-run",
-    "--outdir",
-    upload,
-  ];
-  const { status, stdout, stderr } = await run(process.execPath, args, { cwd, env });
+  const documented = GUIDE.match(/^npx wrangler (deploy .*)$/m)[1].split(" ");
+  const { status, stdout, stderr } = await wrangler([...documented, "--dry-run", "--outdir", upload], cwd);
   assert.deepEqual({ status, stderr }, { status: 0, stderr: "" });
   for (const kind of ["Worker", "Queue", "Workflow", "Durable Object", "KV Namespace", "D1 Database", "Rate Limit"]) {
     assert.match(stdout, new RegExp(`^env\\..* ${kind} *$`, "m"));
