@@ -12,6 +12,8 @@ use super::selectors::Index;
 use crate::cel::{Checker, Reach};
 use crate::unit::Unit;
 
+const MAX_QUORUM: u32 = 20;
+
 /// By sorted role names and quorum, which is also the order of the rows.
 pub type Requirements = BTreeMap<(Vec<String>, u32), Id<Requirement>>;
 
@@ -54,6 +56,10 @@ impl Unit<'_, '_> {
                     "a quorum of 0 would need no approval",
                     "use 1 or more, or the mode `proposal`",
                 );
+            }
+            if approvers.quorum.value() > Some(MAX_QUORUM) {
+                let help = "the last vote asks for each voter's roles again, and one request can invoke only 32 Workers";
+                self.error(Code::CloudflareLimit, approvers.quorum.span(), format!("a quorum can be at most {MAX_QUORUM}"), help);
             }
             owners.entry(key(approvers)).or_insert((kind, name));
         }

@@ -62,6 +62,22 @@ impl Unit<'_, '_> {
             ..self.out.settings
         };
         self.out.tables.settings = settings;
+        if let Some(access) = pool.plans.get().and_then(|plans| plans.review.get()?.access.get()) {
+            self.check_access(access, settings.auth);
+        }
+    }
+
+    /// The page must know a person by the same name as the tools do, and must not take the tools' tokens.
+    fn check_access(&mut self, access: &model::Access, auth: Auth) {
+        let (Some(issuer), Some(audience)) = (access.issuer.get(), access.audience.get()) else { return };
+        let is_same_issuer = issuer.trim_end_matches('/') == self.out[auth.issuer].trim_end_matches('/');
+        if is_same_issuer && **audience == self.out[auth.audience] {
+            let help = "give the review page an Access application of its own";
+            self.error(Code::ConflictingKeys, audience.span, "with this audience, an MCP client's token would open the review page", help);
+        } else if !is_same_issuer && matches!(&self.out[auth.claims.user], "" | "sub") {
+            let message = "two issuers give one person two `sub`s, so people could approve their own plans";
+            self.error(Code::ConflictingKeys, issuer.span, message, "set `auth.claims.user` to a claim that both give alike, such as `email`");
+        }
     }
 
     /// How long plans wait, in seconds, where the field says.

@@ -102,6 +102,7 @@ async fn report<H: Host>(
     let state = plan.state;
     visit.follow_up(plan);
     if !if success { state.has_succeeded() } else { state == State::Failed } {
+        visit.log("plan_conflict", &format!("{id} is {}, and was reported with success {success}", state.name()));
         return Err(Refusal::Not("plan_conflict", "This plan was never sent, or has already ended otherwise."));
     }
     Ok(Response::json(200, Value::map([("state", state.name().into())]).to_json()))

@@ -40,6 +40,7 @@ pub(crate) struct Trust<'a> {
     pub jwks_url: &'a str,
     /// They remember the tokens that they verified, so no two trusts share them.
     pub keys: &'a Keys,
+    pub admits_services: bool,
 }
 
 impl<'a> Trust<'a> {
@@ -50,7 +51,7 @@ impl<'a> Trust<'a> {
             issuer: &tables[auth.issuer],
             audience: &tables[audience],
             jwks_url: &tables[auth.jwks_url],
-            keys: &visit.pool.keys,
+            keys: &visit.pool.keys, admits_services: true,
         }
     }
 }

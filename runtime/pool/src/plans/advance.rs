@@ -7,7 +7,7 @@ use poolc_engine::{Call, Context, Value, first_route, resolve};
 
 use super::create::{demands, note_follow_up, terms};
 use super::plan::{Plan, State, number, qualifies};
-use super::{Outage, execute};
+use super::{Outage, execute, store};
 use crate::Host;
 use crate::auth::Caller;
 use crate::call::Allowed;
@@ -17,7 +17,7 @@ use crate::http::sha256;
 use crate::pool::Visit;
 
 /// What is left after the voters: the requester's context, the write with a handshake, and its reconciliation.
-pub(super) const RESERVED_INVOCATIONS: u32 = 7;
+const RESERVED_INVOCATIONS: u32 = 7;
 
 /// Voters whose roles have just been read, each with those roles.
 pub(super) type Voters = Vec<(String, Value<'static>)>;
@@ -74,7 +74,7 @@ pub(super) async fn advance<H: Host>(
         }
         match has_votes(visit, plan, &mut known).await? {
             Some(true) => {}
-            Some(false) => return Ok(Progress::LacksVotes),
+            Some(false) => return store::note_roles(visit, plan, &known).await.map(|()| Progress::LacksVotes),
             None => break,
         }
         let stored = plan.clone();
@@ -102,7 +102,7 @@ pub(super) async fn advance<H: Host>(
         };
         let allowed = Allowed { caller: &caller, context: &context, call: &call, capability, decision: &decision };
         if sha256(
-            &terms(tables, &allowed, &call.args().map(Value::to_json).unwrap_or_default(), plan.expires()).to_json(),
+            &terms(tables, &allowed, &call.args().map(Value::to_json).unwrap_or_default(), plan.expires(), plan.term("nonce")).to_json(),
         ) != plan.hash
         {
             deny("changed", "What it would do has changed since it was prepared. Prepare it again.".into())
@@ -122,7 +122,7 @@ pub(super) async fn advance<H: Host>(
         }
         let mut claim = plan.step(State::Executing);
         claim.busy_ms = execute::busy_ms(tables, capability);
-        note_follow_up(visit, &allowed, &mut claim.plan);
+        note_follow_up(visit, &allowed, Some(choice), &mut claim.plan);
         if claim.take(visit, plan).await? {
             execute::execute(visit, &allowed, plan, choice, now).await;
         }

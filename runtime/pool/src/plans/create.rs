@@ -1,7 +1,7 @@
 //! From an allowed call to its plan.
 
 use poolc_engine::tables::*;
-use poolc_engine::{Value, outgoing};
+use poolc_engine::{Choice, Value, outgoing};
 
 use super::plan::{Kind, Message, Plan, State, items};
 use super::{execute, messages, store, view};
@@ -16,8 +16,9 @@ use crate::pool::Visit;
 /// A row of D1 holds 2 MB, which the arguments share with the result.
 const MAX_ARGUMENT_BYTES: usize = 1_200_000;
 
-/// What a plan's hash covers. A payload is in it by its own hash.
-pub(super) fn terms(tables: &Tables, allowed: &Allowed, args: &str, expires: u64) -> Value<'static> {
+/// What a plan's hash covers. A payload is in it by its own hash. `nonce` keeps whoever sees only the hash from
+/// guessing a redacted argument.
+pub(super) fn terms(tables: &Tables, allowed: &Allowed, args: &str, expires: u64, nonce: &str) -> Value<'static> {
     let Allowed { caller, context, call, capability, .. } = *allowed;
     let route = |id: Id<Route>| {
         let (route, sent) = (&tables[id], outgoing(tables, context, call, capability, id).ok());
@@ -38,7 +39,8 @@ pub(super) fn terms(tables: &Tables, allowed: &Allowed, args: &str, expires: u64
         ("effect", tables[capability].effect.name().into()),
         ("expires", Value::Uint(expires)),
         ("installation", caller.installation_id(context).into()),
-        ("routes", tables[capability].routes.ids().map(route).collect()),
+        ("nonce", nonce.into()),
+("routes", tables[capability].routes.ids().map(route).collect()),
         ("scopes", caller.identity.scopes.iter().map(String::as_str).collect()),
         ("tenant", (*context.tenant).into()),
         ("tool", call.tool().into()),
@@ -72,9 +74,11 @@ pub(super) fn demands(tables: &Tables, allowed: &Allowed, known: &Value<'static>
 }
 
 /// Notes what is to follow the write, by the registry that sends it.
-pub(super) fn note_follow_up<H: Host>(visit: &Visit<H>, allowed: &Allowed, plan: &mut Plan) {
+pub(super) fn note_follow_up<H: Host>(visit: &Visit<H>, allowed: &Allowed, choice: Option<Choice>, plan: &mut Plan) {
     let (tables, details) = (visit.tables, visit.tables.details_of(allowed.capability));
+    let is_canonical = choice.is_some_and(|it| tables[tables[it.route].runtime].adapter == Adapter::PipelineCommand);
     let fields = [
+        ("canonical", is_canonical.into()),
         ("envelope", allowed.envelope(visit, Some(&plan.id)).0.to_static()),
         ("promote", details.promote.into()),
         ("reconcile", details.reconcile.into()),
@@ -104,7 +108,7 @@ pub(crate) async fn prepare<H: Host>(
     if args.len() > MAX_ARGUMENT_BYTES {
         return Err(ToolError::new("too_large", "The arguments of a change can be at most 1.2 MB. Nothing was done."));
     }
-    let terms = terms(tables, allowed, &args, now + u64::from(tables.details_of(allowed.capability).expires) * 1000);
+    let terms = terms(tables, allowed, &args, now + u64::from(tables.details_of(allowed.capability).expires) * 1000, &visit.random_id());
     let digest = |keys: &[&str], more: Option<&str>| {
         sha256(&Value::from_iter(keys.iter().map(|key| terms.text(key)).chain([more])).to_json())
     };
@@ -138,7 +142,7 @@ pub(crate) async fn prepare<H: Host>(
         sent: Vec::new(),
         is_overdue: false,
     };
-    note_follow_up(visit, allowed, &mut plan);
+    note_follow_up(visit, allowed, at_once, &mut plan);
     plan.unsent.push(Message {
         id: visit.correlation_id.clone(),
         kind: Kind::Audit,

@@ -56,17 +56,17 @@ pub(super) async fn execute<H: Host>(
     };
     let attempt = attempts.last().copied();
     let adapter = tables[tables[attempt.map_or(choice, |it| it.0).route].runtime].adapter;
-    let done = if adapter == Adapter::PipelineCommand { State::Reconciled } else { State::Executed };
+    plan.origin.insert("canonical", (adapter == Adapter::PipelineCommand).into());
     let conclusion = match sent {
         Ok((_, answer)) if answer.is_deferred => Conclusion::new(State::Accepted, None),
         Ok((choice, answer)) => match Evidence::new(tables, capability, choice.route, answer, visit.host.now()) {
-            Ok(evidence) => Conclusion { evidence: Some(evidence), ..Conclusion::new(done, None) },
-            Err(_) if plan.is_write() => Conclusion::new(done, Some(UNUSABLE_RESULT.into())),
+            Ok(evidence) => Conclusion { evidence: Some(evidence), ..Conclusion::new(State::Executed, None) },
+            Err(_) if plan.is_write() => Conclusion::new(State::Executed, Some(UNUSABLE_RESULT.into())),
             Err(fault) => Conclusion::new(State::Failed, Some(ToolError::failed(tables, capability, fault).message)),
         },
         // For plain HTTP, the status has said that it was done.
         Err(Fault::Malformed(_)) if plan.is_write() && adapter == Adapter::ServiceHttp => {
-            Conclusion::new(done, Some(UNUSABLE_RESULT.into()))
+            Conclusion::new(State::Executed, Some(UNUSABLE_RESULT.into()))
         }
         Err(
             Fault::Transport(Failure::Timeout | Failure::Broken | Failure::Busy | Failure::TooLarge)
@@ -96,7 +96,9 @@ pub(crate) async fn conclude<H: Host>(visit: &Visit<'_, H>, plan: &mut Plan, it:
     while matches!((plan.state, it.state), (State::Executing, _) | (State::Unknown, State::Accepted))
         || (State::Accepted..=State::Unknown).contains(&plan.state) && it.state.is_finished()
     {
-        let mut step = plan.step(it.state).noting("detail", detail.clone()).noting("by", it.by.clone());
+        // What the Pipeline wrote itself needs no reconciliation.
+let state = if it.state == State::Executed && plan.is("canonical") { State::Reconciled } else { it.state };
+let mut step = plan.step(state).noting("detail", detail.clone()).noting("by", it.by.clone());
         step = step.noting("evidence", it.evidence.as_ref().map(|evidence| evidence.summary().to_static()));
         if let Some((choice, outcome)) = it.attempt {
             step = step.noting("route", choice_value(visit.tables, choice, outcome));

@@ -94,7 +94,7 @@ impl Person {
         Ok(Self::new(visit.tables, caller, &context))
     }
 
-    pub fn as_operator_if(self, tables: &Tables, operators: Run<u32>) -> Self {
+    pub fn with_operators(self, tables: &Tables, operators: Run<u32>) -> Self {
         Self { is_operator: tables[operators].iter().any(|&role| self.context.roles.contains(role)), ..self }
     }
 
@@ -114,8 +114,13 @@ impl Person {
         if plan.approvals().is_empty() { self.is_requester(plan) } else { self.is_approver(plan) }
     }
 
+    /// Someone whose vote was found not to count may give it again.
+    pub fn has_voted(&self, plan: &Plan) -> bool {
+        plan.votes.iter().any(|vote| vote.voter == self.user() && (self.is_requester(plan) || vote.roles == self.roles))
+    }
+
     pub fn may_settle(&self, plan: &Plan) -> bool {
-        self.is_operator && matches!(plan.state, State::Unknown | State::Accepted)
+        self.is_operator && plan.state == State::Unknown
     }
 
     /// Only the requester sees the result, and only while the gates would let them ask for it.
@@ -224,7 +229,7 @@ impl Person {
     }
 }
 
-/// Says what became of an `unknown` or `accepted` plan. Whoever calls this has checked that `by` may.
+/// Says what became of an `unknown` plan. Whoever calls this has checked that `by` may.
 pub(crate) async fn settle<H: Host>(
     visit: &Visit<'_, H>,
     plan: &mut Plan,
@@ -236,8 +241,8 @@ pub(crate) async fn settle<H: Host>(
         by: Some(by.into()),
         ..Conclusion::new(if has_run { State::Executed } else { State::Failed }, note(reason))
     };
-    if matches!(plan.state, State::Unknown | State::Accepted) && conclude(visit, plan, conclusion).await? {
+    if plan.state == State::Unknown && conclude(visit, plan, conclusion).await? {
         return Ok(());
     }
-    Err(Refusal::Not("plan_not_unsettled", "Only a plan that is `unknown` or `accepted` can be settled."))
+    Err(Refusal::Not("plan_not_unsettled", "Only a plan that is `unknown` can be settled."))
 }

@@ -18,7 +18,7 @@ pub(crate) struct Plan {
     /// JSON text. Empty in a list.
     pub args: String,
     pub created: u64,
-    /// `caller`, `envelope`, `description`, `redact`, `reconcile`, `promote`, `waited`, `keyed` and `fingerprint`.
+    /// `caller`, `envelope`, `description`, `redact`, `canonical`, `reconcile`, `promote`, `waited`, `keyed` and `fingerprint`.
     pub origin: Value<'static>,
     /// `approvals` and `why`. With no approvals, the requester confirms.
     pub demands: Value<'static>,
@@ -40,7 +40,7 @@ pub(crate) struct Plan {
 pub(crate) struct Vote {
     pub voter: String,
     pub caller: Value<'static>,
-    /// As they were at the vote. Only fresh ones count.
+    /// As they were last read. Only fresh ones count.
     pub roles: Value<'static>,
 }
 

@@ -3,6 +3,7 @@
 use poolc_engine::{Value, Word};
 
 use super::Outage;
+use super::advance::Voters;
 use super::plan::{Kind, Message, Plan, State, Vote, json, text};
 use crate::Host;
 use crate::host::{Failure, Operation};
@@ -13,8 +14,10 @@ const TIMEOUT_MS: u32 = 10_000;
 pub(crate) const GRACE_MS: u64 = 60_000;
 /// How long after it has finished the same call still gets the same plan.
 const REPEAT_MS: u64 = 60_000;
+/// A voter may get a role back.
+const RECOUNT_MS: u64 = 3_600_000;
 const KEPT_MS: u64 = 30 * 86_400_000;
-const SWEPT_AT_ONCE: u32 = 100;
+pub(super) const SWEPT_AT_ONCE: u32 = 100;
 
 pub(super) type Statement<'a> = (&'static str, Vec<Value<'a>>);
 
@@ -34,7 +37,7 @@ pub(super) async fn run<H: Host>(
             }
             Err(failure) => {
                 visit.log("database_failed", failure.name());
-                if failure != Failure::Broken {
+                if !matches!(failure, Failure::Broken | Failure::Timeout) {
                     break;
                 }
             }
@@ -211,7 +214,8 @@ pub(super) async fn update<H: Host>(
     .map(Value::from);
     let mut statements = vec![
         (
-            "UPDATE poolc_plans SET origin = ?, demands = ?, outcome = ?, repeat_until = ?, due = ?, prune_after = ?, state = ?, result = ?, stamp = ? \
+            "UPDATE poolc_plans SET origin = ?, demands = ?, outcome = ?, repeat_until = iif(prune_after IS NULL, ?, repeat_until), \
+             due = ?, prune_after = ?, state = ?, result = ?, stamp = ? \
              WHERE id = ? AND stamp = ?",
             documents.into_iter().chain(schedule(&changed, now, busy_ms)).chain(texts).collect(),
         ),
@@ -255,12 +259,25 @@ pub(super) async fn vote<H: Host>(
     Ok(())
 }
 
-/// Leaves a plan that lacks votes alone until it expires, unless another has come in since these were counted.
+/// Puts off the next count of a plan that lacks votes, unless another may have come in since these were counted.
 pub(super) async fn rest<H: Host>(visit: &Visit<'_, H>, plan: &Plan) -> Result<(), Outage> {
-    let sql = "UPDATE poolc_plans SET due = expires WHERE id = ?1 AND stamp = ?2 AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = ?1 AND time >= ?3)";
-    run(visit, vec![(sql, vec![(*plan.id).into(), (*plan.stamp).into(), time(visit.started.saturating_sub(GRACE_MS))])])
-        .await
-        .map(drop)
+    let sql = "UPDATE poolc_plans SET due = min(expires, ?4) WHERE id = ?1 AND stamp = ?2 \
+               AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = ?1 AND time >= ?3)";
+    let times = [visit.started.saturating_sub(GRACE_MS), visit.started + RECOUNT_MS].map(time);
+    run(visit, vec![(sql, [(*plan.id).into(), (*plan.stamp).into()].into_iter().chain(times).collect())]).await.map(drop)
+}
+
+/// Stores the roles that voters have now, so that the plan shows whom it is waiting for.
+pub(super) async fn note_roles<H: Host>(visit: &Visit<'_, H>, plan: &mut Plan, known: &Voters) -> Result<(), Outage> {
+    let mut statements = Vec::new();
+    for vote in &mut plan.votes {
+        if let Some((voter, roles)) = known.iter().find(|(voter, roles)| *voter == vote.voter && *roles != vote.roles) {
+            vote.roles = roles.clone();
+            let values = vec![roles.to_json().into(), (*plan.id).into(), (**voter).into()];
+            statements.push(("UPDATE poolc_votes SET roles = ? WHERE plan = ? AND voter = ?", values));
+        }
+    }
+    if statements.is_empty() { Ok(()) } else { run(visit, statements).await.map(drop) }
 }
 
 pub(super) async fn acknowledge<H: Host>(visit: &Visit<'_, H>, plan: &Plan) -> Result<(), Outage> {
@@ -268,13 +285,13 @@ pub(super) async fn acknowledge<H: Host>(visit: &Visit<'_, H>, plan: &Plan) -> R
     run(visit, vec![statement]).await.map(drop)
 }
 
-/// Prunes, and returns the plans that have something due, longest overdue first.
+/// Prunes, and returns the plans that have something due: first those that may yet run, then the longest overdue.
 pub(super) async fn overdue<H: Host>(visit: &Visit<'_, H>) -> Result<Vec<String>, Outage> {
     let now = || time(visit.host.now());
     let statements = vec![
         (
-            "SELECT id FROM (SELECT id, due FROM poolc_plans WHERE due <= ?1 UNION ALL SELECT plan, due FROM poolc_outbox WHERE due <= ?1) \
-             GROUP BY id ORDER BY min(due) LIMIT ?2",
+            "SELECT id, max(may_run) AS may_run FROM (SELECT id, due, state = 'pending' AND expires > ?1 AS may_run FROM poolc_plans WHERE due <= ?1 \
+             UNION ALL SELECT plan, due, 0 FROM poolc_outbox WHERE due <= ?1) GROUP BY id ORDER BY 2 DESC, min(due) LIMIT ?2",
             vec![now(), SWEPT_AT_ONCE.into()],
         ),
         (
@@ -320,7 +337,7 @@ pub(crate) async fn list<H: Host>(visit: &Visit<'_, H>, it: &Listing<'_>) -> Res
     );
     let statements = vec![
         (waiting, with(&[user.clone(), it.roles.to_json().into()])),
-        (newest!("state IN ('unknown', 'accepted') AND ?5"), with(&[u32::from(it.is_operator).into()])),
+        (newest!("state = 'unknown' AND ?5"), with(&[u32::from(it.is_operator).into()])),
         (newest!("requester = ?5"), with(&[user])),
     ];
     let rows = run(visit, statements).await?;

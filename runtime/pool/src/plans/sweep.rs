@@ -1,16 +1,20 @@
 //! Finishes what requests left unfinished: expiry, approved plans that met an outage, and the outbox.
 
-use super::advance::{Progress, RESERVED_INVOCATIONS, advance};
+use super::advance::{Progress, advance};
 use super::{Conclusion, Outage, Plan, State, conclude, deliver, store};
 use crate::Host;
 use crate::pool::Visit;
 
+/// A plan must not be claimed by a request that Cloudflare would not let send it. The invocations that services cause in
+/// their turn count too, and cannot be seen from here.
+const HEADROOM: u32 = 16;
+
 /// Returns whether it got through everything that was due.
 pub(crate) async fn sweep<H: Host>(visit: &Visit<'_, H>) -> Result<bool, Outage> {
-    let mut is_complete = true;
-    for id in store::overdue(visit).await? {
-        // A plan must not be claimed by a request that Cloudflare would not let send it.
-        if visit.invocations_left() <= RESERVED_INVOCATIONS + 1 {
+    let due = store::overdue(visit).await?;
+    let mut is_complete = due.len() < store::SWEPT_AT_ONCE as usize;
+    for id in due {
+        if visit.invocations_left() < HEADROOM {
             return Ok(false);
         }
         let Some(mut plan) = store::load_due(visit, &id).await? else { continue };

@@ -25,7 +25,7 @@ pub(crate) fn review_url<H>(visit: &Visit<H>, id: &str) -> Option<String> {
     Some(url)
 }
 
-/// Each requirement that is not met yet, with how many approvals it lacks, by the roles that the voters had when they voted.
+/// Each requirement that is not met yet, with how many approvals it lacks, by the voters' roles as they were last read.
 pub(crate) fn outstanding(plan: &Plan) -> impl Iterator<Item = (&[Value<'static>], u64)> {
     let counts = |requirement| {
         plan.votes.iter().filter(|vote| vote.voter != plan.term("user") && qualifies(&vote.roles, requirement)).count()

@@ -66,7 +66,7 @@ async fn serve<H: Host>(
     }
     let refused = |refusal: Refusal| pages::notice(visit, refusal.parts().0, refusal.parts().2);
     let person =
-        Person::look_up(visit, &session.caller).await.map_err(refused)?.as_operator_if(visit.tables, review.operators);
+        Person::look_up(visit, &session.caller).await.map_err(refused)?.with_operators(visit.tables, review.operators);
     if id.is_empty() {
         return Ok(pages::inbox(visit, &session, &person.list(visit, None).await.map_err(refused)?));
     }

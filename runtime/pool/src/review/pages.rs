@@ -148,7 +148,7 @@ pub(super) fn plan<H: Host>(visit: &Visit<H>, session: &Session, person: &Person
 
 /// One form for each choice, so that Enter in the box for a reason cannot approve.
 fn choices(html: &mut Html, session: &Session, person: &Person, plan: &Plan, state: State) {
-    let (is_pending, has_voted) = (state == State::Pending, plan.votes.iter().any(|vote| vote.voter == person.user()));
+    let (is_pending, has_voted) = (state == State::Pending, person.has_voted(plan));
     let approve = if person.is_requester(plan) { "Confirm" } else { "Approve" };
     let all = [
         (is_pending && person.has_a_vote(plan) && !has_voted, "approve", approve, ""),

@@ -1,0 +1,78 @@
+//! The registries that a schedule may deploy, and what each demands, said without the engine.
+
+use std::sync::LazyLock;
+
+use poolc_engine::Tables;
+
+const BASE: &str = r#"
+version: 1
+pool:
+  name: p
+  url: https://p.example/mcp
+  auth: {issuer: "https://i.example", jwks_url: "https://i.example/jwks"}
+  context: {route: people GET /context}
+  plans: {database: DB, expires: 1h, confirm: tool, notify: notices}
+  audit: {runtime: audit}
+  reconcile: {route: pipeline reconcile}
+  promote: {runtime: memory}
+tiers: [free, pro]
+roles: [member, manager]
+runtimes:
+  people: {adapter: service_http, service: people}
+  bank: {adapter: mcp_invoke, service: bank}
+  pipeline: {adapter: pipeline_command, service: pipeline}
+  jobs: {adapter: queue_publish, queue: jobs}
+  audit: {adapter: queue_publish, queue: audit}
+  notices: {adapter: queue_publish, queue: notices}
+  memory: {adapter: queue_publish, queue: memory}
+x-write: &write
+  effect: write
+  tier: pro
+  roles: [member]
+  promote: true
+  input: {type: object, required: [amount], properties: {amount: {type: integer}}}
+capabilities:
+  money.pay: {<<: *write, mode: proposal, route: bank pay}
+  money.note: {<<: *write, mode: auto, route: bank note}
+  money.batch: {<<: *write, mode: proposal, route: jobs batch}
+  plans.approve: {builtin: plan.approve}
+  plans.reject: {builtin: plan.reject}
+  plans.cancel: {builtin: plan.cancel}
+governance:
+  large: {match: effect write, when: args.amount > 100, mode: approval, approvers: {roles: [manager], quorum: 1}}
+tools:
+  pay: {description: Pays., capability: money.pay}
+  note: {description: Notes., capability: money.note}
+  batch: {description: Queues., capability: money.batch}
+  approve: {description: Approves., capability: plans.approve}
+  reject: {description: Rejects., capability: plans.reject}
+  cancel: {description: Cancels., capability: plans.cancel}
+"#;
+
+pub struct Deployment {
+    pub tables: Tables,
+    /// How many managers a large amount takes. `None` where it is forbidden.
+    pub quorum: Option<usize>,
+    /// The operation that `pay` is routed to.
+    pub pays_by: &'static str,
+}
+
+pub static DEPLOYMENTS: LazyLock<[Deployment; 5]> = LazyLock::new(|| {
+    [
+        ("", "", Some(1), "pay"),
+        ("quorum: 1", "quorum: 2", Some(2), "pay"),
+        ("args.amount > 100", "args.amount > 100000", Some(0), "pay"),
+        ("mode: approval, approvers: {roles: [manager], quorum: 1}", "mode: forbidden", None, "pay"),
+        ("bank pay", "bank wire", Some(1), "wire"),
+    ]
+    .map(|(old, new, quorum, pays_by)| {
+        let tables = poolc_compiler::compile_text(&BASE.replacen(old, new, 1)).unwrap().tables;
+        Deployment { tables, quorum, pays_by }
+    })
+});
+
+impl Deployment {
+    pub fn managers_for(&self, amount: i64) -> Option<usize> {
+        if amount > 100 { self.quorum } else { Some(0) }
+    }
+}
