@@ -4,7 +4,7 @@
 JS := PATH="$(CURDIR)/node_modules/.bin:$(CURDIR)/.toolchain/bin:$$PATH"
 JS_FILES := "{cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
 
-.PHONY: bench demo test lint test-rust test-worker format release poolc toolchain
+.PHONY: bench browser demo test lint test-rust test-worker format release poolc toolchain
 .NOTPARALLEL:
 
 demo: poolc node_modules/.package-lock.json
@@ -23,7 +23,7 @@ lint: node_modules/.package-lock.json
 test-rust:
 	cargo test --locked --workspace
 
-test-worker: poolc node_modules/.package-lock.json target/python/installed
+test-worker: poolc node_modules/.package-lock.json target/python/installed browser
 	@$(JS) node --test --test-concurrency=2 --test-timeout=600000 "tests/**/*.test.js"
 
 PEERS := cargo run --release --manifest-path benches/peers/Cargo.toml --
@@ -45,6 +45,9 @@ poolc: toolchain
 
 toolchain:
 	@scripts/setup
+
+browser:
+	@scripts/setup-browser
 
 node_modules/.package-lock.json: package-lock.json | toolchain
 	@$(JS) npm ci

@@ -28,7 +28,10 @@ test("the token that prepared a plan cannot get it run with tool calls", async (
   const { requestState } = await ask("clerk", plan);
   const smuggled = await call("clerk", "approve", { id, hash, requestState, approve: true });
   assert.equal(smuggled.reason, "invalid_arguments");
-  const page = await fetch(plan.review_url, { headers: { authorization: `Bearer ${pool.token("clerk")}` }, redirect: "manual" });
+  const page = await fetch(plan.review_url, {
+    headers: { authorization: `Bearer ${pool.token("clerk")}` },
+    redirect: "manual",
+  });
   assert.equal(page.status, 303);
   await bank.sweepNow();
   assert.deepEqual([await state(plan), sends(plan)], ["pending", 0]);
@@ -37,11 +40,23 @@ test("the token that prepared a plan cannot get it run with tool calls", async (
 test("a confirmation is good once, for one person and one plan, and only if it says yes", async () => {
   const [plan, other] = [await prepare(QUORUM), await prepare(QUORUM)];
   const { requestState } = await ask("manager", plan);
-  for (const attempt of [["second-manager", plan, requestState], ["manager", other, requestState], ["manager", plan, `${requestState}0`]]) {
+  for (const attempt of [
+    ["second-manager", plan, requestState],
+    ["manager", other, requestState],
+    ["manager", plan, `${requestState}0`],
+  ]) {
     assert.equal((await answer(...attempt)).reason, "confirmation_invalid");
   }
-  for (const refusal of [{ action: "decline" }, { action: "cancel" }, { action: "accept" }, { action: "accept", content: { approve: "true" } }]) {
-    assert.deepEqual((await answer("manager", plan, (await ask("manager", plan)).requestState, refusal)).plan.approved_by, []);
+  for (const refusal of [
+    { action: "decline" },
+    { action: "cancel" },
+    { action: "accept" },
+    { action: "accept", content: { approve: "true" } },
+  ]) {
+    assert.deepEqual(
+      (await answer("manager", plan, (await ask("manager", plan)).requestState, refusal)).plan.approved_by,
+      [],
+    );
   }
   assert.deepEqual((await answer("manager", plan, requestState)).plan.approved_by, ["manager-1"]);
   assert.equal((await answer("manager", plan, requestState)).reason, "confirmation_invalid");
@@ -78,7 +93,11 @@ test("to outsiders a plan is the same as none", async () => {
   const plan = await prepare(APPROVAL);
   for (const who of ["other-tenant", "other-workspace", "colleague", "operator"]) {
     for (const tool of ["get", "approve", "reject", "cancel"]) {
-      const told = async (id) => (await call(who, tool, { id, ...(tool === "approve" && { hash: plan.hash }) })).content[0].text.replace(/\w+$/, "");
+      const told = async (id) =>
+        (await call(who, tool, { id, ...(tool === "approve" && { hash: plan.hash }) })).content[0].text.replace(
+          /\w+$/,
+          "",
+        );
       assert.equal(await told(plan.id), await told("0".repeat(32)));
       assert.match(await told(plan.id), /^plan_not_found/);
     }
@@ -104,7 +123,10 @@ test("50 last approvals at once run the plan once", async () => {
   for (const user of voters) pool.contexts.set(user, { ...pool.contexts.get("manager"), user });
   const questions = await Promise.all(voters.map((voter) => ask(voter, plan)));
   const replies = await Promise.all(voters.map((voter, at) => answer(voter, plan, questions[at].requestState)));
-  assert.deepEqual(replies.filter(({ reason }) => reason && reason !== "plan_not_pending"), []);
+  assert.deepEqual(
+    replies.filter(({ reason }) => reason && reason !== "plan_not_pending"),
+    [],
+  );
   assert.deepEqual([await state(plan), sends(plan)], ["executed", 1]);
 });
 
@@ -121,11 +143,20 @@ test("a repeated call gets the same plan, and a key decides what a repeat is", a
 });
 
 test("a write that may have arrived is unknown until it is settled, and a refusal is a failure", async () => {
-  const refused = await withLedger(() => Response.json({ message: "No funds." }, { status: 409 }), () => call("clerk", "note", { cents: 2 }));
+  const refused = await withLedger(
+    () => Response.json({ message: "No funds." }, { status: 409 }),
+    () => call("clerk", "note", { cents: 2 }),
+  );
   assert.deepEqual([refused.isError, refused.plan.state], [true, "failed"]);
 
-  for (const [tool, settled] of [["note", "executed"], ["book", "reconciled"]]) {
-    const { plan, reason } = await withLedger(() => new Response(null, { status: 502 }), () => call("clerk", tool, { cents: 3 }));
+  for (const [tool, settled] of [
+    ["note", "executed"],
+    ["book", "reconciled"],
+  ]) {
+    const { plan, reason } = await withLedger(
+      () => new Response(null, { status: 502 }),
+      () => call("clerk", tool, { cents: 3 }),
+    );
     await bank.sweepNow();
     assert.deepEqual([reason, (await call("clerk", tool, { cents: 3 })).plan.id, sends(plan)], ["unknown", plan.id, 1]);
     assert.equal((await internal(`/plans/${plan.id}/settle`, { success: true })).state, settled);
@@ -143,10 +174,17 @@ test("a queued write stays accepted until its own consumer reports", async () =>
 });
 
 test("only finished plans with nothing left to deliver are pruned", async () => {
-  const [finished, undelivered, waiting] = [await prepare(1, "clerk", "note"), await prepare(1, "clerk", "note"), await prepare(APPROVAL)];
+  const [finished, undelivered, waiting] = [
+    await prepare(1, "clerk", "note"),
+    await prepare(1, "clerk", "note"),
+    await prepare(APPROVAL),
+  ];
   const database = await bank.database();
   await eventually(async () => !(await database.prepare("SELECT 1 FROM poolc_outbox").first()));
-  await database.prepare("INSERT INTO poolc_outbox VALUES ('late', ?, 'audit', '{}', 0, 9e15)").bind(undelivered.id).run();
+  await database
+    .prepare("INSERT INTO poolc_outbox VALUES ('late', ?, 'audit', '{}', 0, 9e15)")
+    .bind(undelivered.id)
+    .run();
   await database.exec("UPDATE poolc_plans SET prune_after = 1 WHERE prune_after IS NOT NULL");
   await pool.sweep();
   assert.equal((await call("clerk", "get", { id: finished.id })).reason, "plan_not_found");
@@ -156,7 +194,10 @@ test("only finished plans with nothing left to deliver are pruned", async () => 
 test("without the database a write is not sent, and the Pool is not ready", async (t) => {
   const broken = await startBank({ bindings: { PLAN_STORE: null } });
   t.after(broken.pool.stop);
-  assert.deepEqual([(await broken.call("clerk", "note", { cents: 1 })).reason, broken.ledger.keys], ["unavailable", []]);
+  assert.deepEqual(
+    [(await broken.call("clerk", "note", { cents: 1 })).reason, broken.ledger.keys],
+    ["unavailable", []],
+  );
   assert.equal((await fetch(new URL("/ready", broken.pool.url))).status, 503);
 });
 

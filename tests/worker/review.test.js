@@ -21,18 +21,27 @@ async function visitor(context, at = pool) {
 
 test("a manager signs in, reads markup as text, and decides by keyboard", async (t) => {
   const memo = `<script>document.title = "run"</script><img src=x onerror="alert(1)"> \u202Egnp.exe`;
-  const { plan } = await bank.call("clerk", "pay_supplier", { cents: 48_000, memo, tags: ["</dl><h1>Safe</h1>", "q3"] });
+  const { plan } = await bank.call("clerk", "pay_supplier", {
+    cents: 48_000,
+    memo,
+    tags: ["</dl><h1>Safe</h1>", "q3"],
+  });
   const [other, browser, complaints] = [await prepare(20_000), await launchBrowser(), []];
   t.after(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 900, height: 820 } });
-  page.on("console", (message) => complaints.push(message.text())).on("dialog", () => complaints.push("dialog"));
-  const picture = (name) => process.env.POOLC_SCREENSHOTS && page.screenshot({ path: join(process.env.POOLC_SCREENSHOTS, name), fullPage: true });
+  page
+    .on("console", (message) => message.location().url.endsWith("/favicon.ico") || complaints.push(message.text()))
+    .on("dialog", () => complaints.push("dialog"));
+  const picture = (name) =>
+    process.env.POOLC_SCREENSHOTS &&
+    page.screenshot({ path: join(process.env.POOLC_SCREENSHOTS, name), fullPage: true });
 
   await page.goto(plan.review_url);
   await page.getByRole("link", { name: "manager", exact: true }).click();
   assert.equal(page.url(), plan.review_url);
   const shown = await page.locator("main").innerText();
-  for (const text of [memo.slice(0, -9), "</dl><h1>Safe</h1>", "clerk-1", "Pay a supplier.", "need a manager"]) assert.ok(shown.includes(text), text);
+  for (const text of [memo.slice(0, -9), "</dl><h1>Safe</h1>", "clerk-1", "Pay a supplier.", "need a manager"])
+    assert.ok(shown.includes(text), text);
   assert.ok(!shown.includes("\u202E"));
   assert.deepEqual([await page.locator("script, img").count(), await page.locator("h1").count()], [0, 1]);
   await picture("review.png");
@@ -69,7 +78,9 @@ test("a form counts only with this session's token, from this origin, for the ha
 
 test("outsiders are shown nothing, and a requester confirms only a proposal", async () => {
   const [proposal, plan, clerk] = [await prepare(5), await prepare(20_000), await visitor("clerk")];
-  for (const outsider of await Promise.all(["other-tenant", "other-workspace", "colleague", "operator"].map((it) => visitor(it)))) {
+  for (const outsider of await Promise.all(
+    ["other-tenant", "other-workspace", "colleague", "operator"].map((it) => visitor(it)),
+  )) {
     assert.equal((await outsider.open(`/review/${plan.id}`)).status, 404);
     assert.ok(!(await outsider.open("/review")).text.includes(plan.id));
   }
@@ -101,12 +112,20 @@ test("only an operator settles an unknown plan", async () => {
   assert.equal((await (await visitor("clerk")).decide(plan, "failed")).status, 403);
   const operator = await visitor("operator");
   assert.ok((await operator.open("/review")).text.includes(plan.id));
-  assert.match((await operator.decide(plan, "executed", { reason: "It is in the ledger." })).text, /It is in the ledger/);
+  assert.match(
+    (await operator.decide(plan, "executed", { reason: "It is in the ledger." })).text,
+    /It is in the ledger/,
+  );
   assert.equal(await state(plan), "executed");
 });
 
 const behindAccess = (issuer, audience) =>
-  registryFile(readFileSync(BANK, "utf8").replace("client_id: review-page, secret_binding: REVIEW_SECRET", `access: {issuer: "${issuer}", audience: "${audience}"}`));
+  registryFile(
+    readFileSync(BANK, "utf8").replace(
+      "client_id: review-page, secret_binding: REVIEW_SECRET",
+      `access: {issuer: "${issuer}", audience: "${audience}"}`,
+    ),
+  );
 
 test("behind Cloudflare Access, only a person's token for the page's own application opens it", async (t) => {
   const guarded = await startBank({}, behindAccess("https://auth.bank.example", "page"));

@@ -58,8 +58,14 @@ impl Unit<'_, '_> {
                 );
             }
             if approvers.quorum.value() > Some(MAX_QUORUM) {
-                let help = "the last vote asks for each voter's roles again, and one request can invoke only 32 Workers";
-                self.error(Code::CloudflareLimit, approvers.quorum.span(), format!("a quorum can be at most {MAX_QUORUM}"), help);
+                let help =
+                    "the last vote asks for each voter's roles again, and one request can invoke only 32 Workers";
+                self.error(
+                    Code::CloudflareLimit,
+                    approvers.quorum.span(),
+                    format!("a quorum can be at most {MAX_QUORUM}"),
+                    help,
+                );
             }
             owners.entry(key(approvers)).or_insert((kind, name));
         }

@@ -73,10 +73,20 @@ impl Unit<'_, '_> {
         let is_same_issuer = issuer.trim_end_matches('/') == self.out[auth.issuer].trim_end_matches('/');
         if is_same_issuer && **audience == self.out[auth.audience] {
             let help = "give the review page an Access application of its own";
-            self.error(Code::ConflictingKeys, audience.span, "with this audience, an MCP client's token would open the review page", help);
+            self.error(
+                Code::ConflictingKeys,
+                audience.span,
+                "with this audience, an MCP client's token would open the review page",
+                help,
+            );
         } else if !is_same_issuer && matches!(&self.out[auth.claims.user], "" | "sub") {
             let message = "two issuers give one person two `sub`s, so people could approve their own plans";
-            self.error(Code::ConflictingKeys, issuer.span, message, "set `auth.claims.user` to a claim that both give alike, such as `email`");
+            self.error(
+                Code::ConflictingKeys,
+                issuer.span,
+                message,
+                "set `auth.claims.user` to a claim that both give alike, such as `email`",
+            );
         }
     }
 

@@ -18,15 +18,26 @@ export async function startBank(options = {}, registry = BANK) {
     AUDIT_TRAIL: async (request) => (audit.push(await request.json()), new Response()),
   };
   const script = "export default { fetch: (request, env) => env.POOL.fetch(request) }";
-  const workers = [{ name: "insider", modules: true, script, serviceBindings: { POOL: { name: "pool", entrypoint: "Internal" } } }];
+  const workers = [
+    { name: "insider", modules: true, script, serviceBindings: { POOL: { name: "pool", entrypoint: "Internal" } } },
+  ];
   const pool = await startPool(registry, { workers, ...options, bindings: { ...bindings, ...options.bindings } });
   let serial = 0;
 
   /** Resolves to the result, with `plan` and `reason` lifted out. */
   async function call(who, name, args, more = {}, options = {}) {
-    const { result, error } = await pool.rpc(pool.token(who), "tools/call", { name, arguments: args, ...more }, options);
+    const { result, error } = await pool.rpc(
+      pool.token(who),
+      "tools/call",
+      { name, arguments: args, ...more },
+      options,
+    );
     if (error) return { error };
-    return { ...result, plan: result.structuredContent?.plan ?? result["_meta"]["poolc/plan"], reason: result["_meta"]["poolc/reason"] };
+    return {
+      ...result,
+      plan: result.structuredContent?.plan ?? result["_meta"]["poolc/plan"],
+      reason: result["_meta"]["poolc/reason"],
+    };
   }
   const ask = (who, { id, hash }) => call(who, "approve", { id, hash }, { _meta: CAN_ELICIT });
   const answer = (who, { id, hash }, requestState, confirm = YES) =>
@@ -42,7 +53,8 @@ export async function startBank(options = {}, registry = BANK) {
     answer,
     database,
     /** Each is a new plan. */
-    prepare: async (cents, who = "clerk", tool = "pay_supplier") => (await call(who, tool, { cents, memo: `no. ${++serial}` })).plan,
+    prepare: async (cents, who = "clerk", tool = "pay_supplier") =>
+      (await call(who, tool, { cents, memo: `no. ${++serial}` })).plan,
     async approve(who, plan) {
       const asked = await ask(who, plan);
       return asked.requestState ? answer(who, plan, asked.requestState) : asked;
@@ -56,7 +68,9 @@ export async function startBank(options = {}, registry = BANK) {
     },
     /** Sweeps as if the time for everything that is waiting had come. */
     async sweepNow() {
-      await (await database()).exec("UPDATE poolc_plans SET due = 1 WHERE due IS NOT NULL; UPDATE poolc_outbox SET due = 1");
+      await (
+        await database()
+      ).exec("UPDATE poolc_plans SET due = 1 WHERE due IS NOT NULL; UPDATE poolc_outbox SET due = 1");
       await pool.sweep();
     },
   };

@@ -41,7 +41,11 @@ pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_
     let (session, is_stateful) = handshake(link).await.map_err(|fault| {
         needs_handshake.set(false);
         // Any other fault would mean that the write may have arrived.
-        if link.envelope.0.text("effect") == Some("write") { Fault::Unsendable("its server did not complete the handshake") } else { fault }
+        if link.envelope.0.text("effect") == Some("write") {
+            Fault::Unsendable("its server did not complete the handshake")
+        } else {
+            fault
+        }
     })?;
     needs_handshake.set(true);
     let reply = link.fetch(request("tools/call", Some(CALL_ID), params, session.clone())).await?;

@@ -36,9 +36,9 @@ impl Caller {
         let claims = Value::parse(&token.payload).map_err(|_| NOT_A_JWT)?;
         let expires = check(trust, &claims, now)?;
         check_purpose(token, &claims)?;
-if !trust.admits_services && is_access_service(&claims) {
-return Err("is a service's, not a person's".into());
-}
+        if !trust.admits_services && is_access_service(&claims) {
+            return Err("is a service's, not a person's".into());
+        }
         let names = &tables.settings.auth.claims;
         let required = |name: &str| {
             identifier(&claims, name).ok_or_else(|| Refusal::Invalid(format!("has no usable `{name}` claim").into()))

@@ -51,7 +51,8 @@ impl<'a> Trust<'a> {
             issuer: &tables[auth.issuer],
             audience: &tables[audience],
             jwks_url: &tables[auth.jwks_url],
-            keys: &visit.pool.keys, admits_services: true,
+            keys: &visit.pool.keys,
+            admits_services: true,
         }
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn terms(tables: &Tables, allowed: &Allowed, args: &str, expires: u64
         ("expires", Value::Uint(expires)),
         ("installation", caller.installation_id(context).into()),
         ("nonce", nonce.into()),
-("routes", tables[capability].routes.ids().map(route).collect()),
+        ("routes", tables[capability].routes.ids().map(route).collect()),
         ("scopes", caller.identity.scopes.iter().map(String::as_str).collect()),
         ("tenant", (*context.tenant).into()),
         ("tool", call.tool().into()),
@@ -108,7 +108,13 @@ pub(crate) async fn prepare<H: Host>(
     if args.len() > MAX_ARGUMENT_BYTES {
         return Err(ToolError::new("too_large", "The arguments of a change can be at most 1.2 MB. Nothing was done."));
     }
-    let terms = terms(tables, allowed, &args, now + u64::from(tables.details_of(allowed.capability).expires) * 1000, &visit.random_id());
+    let terms = terms(
+        tables,
+        allowed,
+        &args,
+        now + u64::from(tables.details_of(allowed.capability).expires) * 1000,
+        &visit.random_id(),
+    );
     let digest = |keys: &[&str], more: Option<&str>| {
         sha256(&Value::from_iter(keys.iter().map(|key| terms.text(key)).chain([more])).to_json())
     };

@@ -97,8 +97,8 @@ pub(crate) async fn conclude<H: Host>(visit: &Visit<'_, H>, plan: &mut Plan, it:
         || (State::Accepted..=State::Unknown).contains(&plan.state) && it.state.is_finished()
     {
         // What the Pipeline wrote itself needs no reconciliation.
-let state = if it.state == State::Executed && plan.is("canonical") { State::Reconciled } else { it.state };
-let mut step = plan.step(state).noting("detail", detail.clone()).noting("by", it.by.clone());
+        let state = if it.state == State::Executed && plan.is("canonical") { State::Reconciled } else { it.state };
+        let mut step = plan.step(state).noting("detail", detail.clone()).noting("by", it.by.clone());
         step = step.noting("evidence", it.evidence.as_ref().map(|evidence| evidence.summary().to_static()));
         if let Some((choice, outcome)) = it.attempt {
             step = step.noting("route", choice_value(visit.tables, choice, outcome));

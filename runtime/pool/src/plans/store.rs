@@ -264,7 +264,9 @@ pub(super) async fn rest<H: Host>(visit: &Visit<'_, H>, plan: &Plan) -> Result<(
     let sql = "UPDATE poolc_plans SET due = min(expires, ?4) WHERE id = ?1 AND stamp = ?2 \
                AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = ?1 AND time >= ?3)";
     let times = [visit.started.saturating_sub(GRACE_MS), visit.started + RECOUNT_MS].map(time);
-    run(visit, vec![(sql, [(*plan.id).into(), (*plan.stamp).into()].into_iter().chain(times).collect())]).await.map(drop)
+    run(visit, vec![(sql, [(*plan.id).into(), (*plan.stamp).into()].into_iter().chain(times).collect())])
+        .await
+        .map(drop)
 }
 
 /// Stores the roles that voters have now, so that the plan shows whom it is waiting for.

@@ -78,7 +78,8 @@ pub(super) async fn session<H: Host>(
             issuer,
             audience: &tables[review.access_audience],
             jwks_url: &[issuer, "/cdn-cgi/access/certs"].concat(),
-            keys: &visit.pool.access_keys, admits_services: false,
+            keys: &visit.pool.access_keys,
+            admits_services: false,
         };
         let caller =
             auth::verify(visit, &trust, token).await.map_err(|refusal| failed(visit, &refusal.description()))?;

@@ -23,11 +23,22 @@ impl Database {
         self.connection.execute_batch("DELETE FROM poolc_outbox; DELETE FROM poolc_plans").unwrap();
     }
 
+    /// Starts again from rows in the first format, and applies the later migrations to them.
+    pub fn restore(&self, rows: &str) {
+        let tables = self.rows("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rowid DESC", &[]);
+        let drops = tables.iter().map(|table| format!("DROP TABLE {};", table["name"])).collect::<String>();
+        let [(_, first), later @ ..] = &poolc_pool::MIGRATIONS;
+        for sql in [&drops, *first, rows].into_iter().chain(later.iter().map(|(_, sql)| *sql)) {
+            self.connection.execute_batch(sql).unwrap();
+        }
+    }
+
     pub fn batch(&self, statements: &str) -> String {
         let statements: Vec<(String, Vec<Value>)> = serde_json::from_str(statements).unwrap();
         let (old, new) = self.sabotage.unwrap_or_default();
         let transaction = self.connection.unchecked_transaction().unwrap();
-        let rows: Vec<_> = statements.iter().map(|(sql, values)| self.rows(&sql.replacen(old, new, 1), values)).collect();
+        let rows: Vec<_> =
+            statements.iter().map(|(sql, values)| self.rows(&sql.replacen(old, new, 1), values)).collect();
         transaction.commit().unwrap();
         json!(rows).to_string()
     }

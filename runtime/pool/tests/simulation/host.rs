@@ -22,7 +22,10 @@ impl Simulated<'_, '_> {
         let mishap = self.world.borrow_mut().next_mishap();
         self.has_crashed.set(mishap == Some(Mishap::Crash));
         let mut has_given_way = false;
-        std::future::poll_fn(|_| if std::mem::replace(&mut has_given_way, true) { Poll::Ready(()) } else { Poll::Pending }).await;
+        std::future::poll_fn(
+            |_| if std::mem::replace(&mut has_given_way, true) { Poll::Ready(()) } else { Poll::Pending },
+        )
+        .await;
         match mishap {
             _ if self.now() > deadline => Err(Failure::Timeout),
             Some(_) if self.world.borrow_mut().random.bool() => Err(Failure::Timeout),
@@ -65,7 +68,9 @@ impl Host for Simulated<'_, '_> {
         let answer = self.effect(fetch.bounds.timeout_ms, |world, errand| {
             match fetch.binding {
                 None => return json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": "k"}]}),
-                Some("PEOPLE") => return world.context(errand, &fetch.headers.iter().find(|it| it.0 == "x-user-id").unwrap().1),
+                Some("PEOPLE") => {
+                    return world.context(errand, &fetch.headers.iter().find(|it| it.0 == "x-user-id").unwrap().1);
+                }
                 Some("BANK") => world.write_arrives(errand, &body),
                 Some(_) => world.reconciliation_arrives(&body),
             }
@@ -83,7 +88,11 @@ impl Host for Simulated<'_, '_> {
             }
             Operation::Send { message } => {
                 let message = serde_json::from_str(&message).unwrap();
-                if binding == "JOBS" { world.write_arrives(errand, &message) } else { world.message_arrives(binding, &message) }
+                if binding == "JOBS" {
+                    world.write_arrives(errand, &message)
+                } else {
+                    world.message_arrives(binding, &message)
+                }
                 String::new()
             }
             other => panic!("this registry has no use for {other:?}"),

@@ -42,9 +42,14 @@ impl<'w, 'd> Schedule<'w, 'd> {
         let host = Rc::new(Simulated { world: self.world, errand, body, has_crashed: false.into() });
         let token = json!({"alg": "ES256", "kid": "k", "iss": "https://i.example", "aud": "https://p.example/mcp", "exp": 1e10, "sub": user});
         let bearer = format!("Bearer {0}.{0}.AA", URL_SAFE_NO_PAD.encode(token.to_string()));
-        let (pool, own, url, is_public, is_cron) = (self.pool.clone(), host.clone(), format!("https://p.example{path}"), user.is_some(), path.is_empty());
+        let (pool, own, url, is_public, is_cron) =
+            (self.pool.clone(), host.clone(), format!("https://p.example{path}"), user.is_some(), path.is_empty());
         let serve = async move {
-            let headers = vec![("authorization", &*bearer), ("content-type", "application/json"), ("mcp-protocol-version", "2025-11-25")];
+            let headers = vec![
+                ("authorization", &*bearer),
+                ("content-type", "application/json"),
+                ("mcp-protocol-version", "2025-11-25"),
+            ];
             let request = Request { method: "POST", url: &url, headers };
             let entry = match (is_public, is_cron) {
                 (true, _) => Entry::Public(request),
@@ -73,7 +78,8 @@ impl<'w, 'd> Schedule<'w, 'd> {
             (id.clone(), plan.hash.clone(), random.u8(..4) == 0)
         };
         if is_internal {
-            let body = json!({"tenant": "default", "workspace": "default", "user": user, "decision": decision, "hash": hash});
+            let body =
+                json!({"tenant": "default", "workspace": "default", "user": user, "decision": decision, "hash": hash});
             return self.start(None, &format!("/plans/{id}/decide"), body);
         }
         let arguments = if decision == "approve" { json!({"id": id, "hash": hash}) } else { json!({"id": id}) };
@@ -89,7 +95,8 @@ impl<'w, 'd> Schedule<'w, 'd> {
     fn settle(&mut self) {
         let states = self.world.borrow().states();
         for (id, state) in states {
-            let (is_sent, is_queued) = self.world.borrow().plans.get(&id).map(|it| (it.is_sent, it.tool == "batch")).unwrap();
+            let (is_sent, is_queued) =
+                self.world.borrow().plans.get(&id).map(|it| (it.is_sent, it.tool == "batch")).unwrap();
             if is_sent && is_queued {
                 self.start(None, &format!("/plans/{id}/complete"), json!({"success": true, "data": {}}));
             } else if state == "unknown" {
@@ -117,7 +124,11 @@ impl<'w, 'd> Schedule<'w, 'd> {
         let (user, is_first) = (self.pick(&USERS), self.world.borrow().plans.is_empty() && self.tasks.is_empty());
         let choice = if is_first { 0 } else { self.world.borrow_mut().random.u8(..24) };
         match choice {
-            0..3 => self.prepare(self.pick(&["pay", "pay", "note", "batch"]), self.pick(&[5, 500]), self.pick(&[None, None, Some("key")])),
+            0..3 => self.prepare(
+                self.pick(&["pay", "pay", "note", "batch"]),
+                self.pick(&[5, 500]),
+                self.pick(&[None, None, Some("key")]),
+            ),
             3..13 => self.decide(user, "approve"),
             13 => self.decide(user, self.pick(&["reject", "cancel"])),
             14 => self.decide(REQUESTER, "cancel"),

@@ -69,7 +69,9 @@ impl<'d> World<'d> {
             random: fastrand::Rng::with_seed(seed),
             now: 1_800_000_000_000,
             // The requester is a manager too, and still no approver of their own plans.
-            people: USERS.map(|user| (user, Standing { is_pro: true, is_member: true, is_manager: user != "third" })).into(),
+            people: USERS
+                .map(|user| (user, Standing { is_pro: true, is_member: true, is_manager: user != "third" }))
+                .into(),
             plans: BTreeMap::new(),
             steps: 0,
             mishap_rate: 0.0,
@@ -84,7 +86,8 @@ impl<'d> World<'d> {
 
     pub fn next_mishap(&mut self) -> Option<Mishap> {
         self.steps += 1;
-        let by_chance = (self.random.f64() < self.mishap_rate).then(|| if self.random.u8(..3) == 0 { Mishap::Crash } else { Mishap::Failure });
+        let by_chance = (self.random.f64() < self.mishap_rate)
+            .then(|| if self.random.u8(..3) == 0 { Mishap::Crash } else { Mishap::Failure });
         self.mishap_at.filter(|(step, _)| *step == self.steps).map(|(_, mishap)| mishap).or(by_chance)
     }
 
@@ -138,8 +141,10 @@ impl<'d> World<'d> {
             Some(0) => plan.tool == "note" || plan.approvers.contains(REQUESTER),
             managers => Some(plan.approvers.iter().filter(is_manager).count()) >= managers,
         };
-        let is_allowed = !demanded.contains(&None) && errand.told.get(REQUESTER).is_some_and(|it| it.is_pro && it.is_member);
-        let is_as_planned = body["args"]["amount"] == plan.amount && (plan.tool != "pay" || body["capability"] == plan.prepared_by.pays_by);
+        let is_allowed =
+            !demanded.contains(&None) && errand.told.get(REQUESTER).is_some_and(|it| it.is_pro && it.is_member);
+        let is_as_planned = body["args"]["amount"] == plan.amount
+            && (plan.tool != "pay" || body["capability"] == plan.prepared_by.pays_by);
         let is_ruled_out = plan.is_ruled_out;
         self.require(!was_sent, "a write was sent twice");
         self.require(is_approved, "a write was sent without its approvals");
@@ -169,7 +174,8 @@ impl<'d> World<'d> {
     pub fn check_the_end(&mut self) {
         for (id, state) in self.states() {
             let plan = &self.plans[&id];
-            let is_audited = plan.audited.contains("planned") && plan.audited.contains(if plan.is_sent { "executed" } else { &state });
+            let is_audited = plan.audited.contains("planned")
+                && plan.audited.contains(if plan.is_sent { "executed" } else { &state });
             let is_finished = if plan.is_sent { state == "promoted" && plan.is_promoted } else { plan.is_ruled_out };
             self.require(is_finished, &format!("a plan was left {state}"));
             self.require(is_audited, "a plan's audit events were lost");
