@@ -8,6 +8,7 @@ mod eval;
 mod explain;
 mod failure;
 mod git;
+mod import;
 mod init;
 mod project;
 mod render;
@@ -63,6 +64,7 @@ enum Command {
     Test(test::Args),
     Eval(eval::Args),
     Diff(diff::Args),
+    Import(import::Args),
     Build(worker::BuildArgs),
     #[command(after_help = "Examples:\n  poolc dev\n  poolc dev --port 0 --env staging")]
     Dev(worker::DevArgs),
@@ -79,6 +81,7 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
         Command::Test(args) => test::run(&global, args),
         Command::Diff(args) => diff::run(&global, args),
         Command::Eval(args) => eval::run(&global, args),
+        Command::Import(args) => import::run(&global, args),
         Command::Build(args) => worker::build(&global, args),
         Command::Dev(args) => worker::dev(&global, args),
         Command::Token(args) => worker::token(&global, args),

@@ -21,9 +21,11 @@ use std::path::Path;
 
 pub use builder::Provenance;
 use deployment::Deployment;
+pub use lints::secrets::find_secret;
 pub use lower::contexts::{NamedContext, context_problem, context_value};
 pub use lower::invariants::{Claim, Invariant};
 pub use lower::tests::TestCase;
+pub use pattern::accepts_pattern;
 use poolc_engine::Tables;
 use poolc_spec::model::Registry;
 use poolc_spec::{Diagnostic, Files, Loader, OneFile, Severity, Sources};

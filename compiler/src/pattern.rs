@@ -69,6 +69,11 @@ impl Unit<'_, '_> {
     }
 }
 
+/// Whether a schema can have this `pattern`.
+pub fn accepts_pattern(source: &str) -> bool {
+    compile(source, Dialect::Ecma, &mut Builder::default()).is_ok()
+}
+
 fn compile(source: &str, dialect: Dialect, out: &mut Builder) -> Result<Id<Pattern>, Refusal> {
     if source.len() > PATTERN_BYTES {
         return Err(Refusal::TooLarge);

@@ -12,7 +12,7 @@ pub const MAIN_MODULE: &str = "worker/shim.js";
 pub const MIGRATIONS: &str = "migrations";
 
 /// Fixed, so that a build does not depend on the day. The harness's workerd must know this date.
-const COMPATIBILITY_DATE: &str = "2026-12-01";
+pub const COMPATIBILITY_DATE: &str = "2026-12-01";
 
 pub fn configuration(deployment: &Deployment) -> Value {
     let mut configuration = json!({

@@ -3,7 +3,7 @@
 mod clients;
 mod cloudflare;
 mod plans;
-mod secrets;
+pub mod secrets;
 mod unused;
 
 use poolc_engine::Word;
