@@ -2,9 +2,9 @@
 
 # Only JavaScript tools and wasm builds use .toolchain. poolc itself builds with the machine's cargo.
 JS := PATH="$(CURDIR)/node_modules/.bin:$(CURDIR)/.toolchain/bin:$$PATH"
-JS_FILES := "{cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
+JS_FILES := "{benches/worker,cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
 
-.PHONY: bench browser demo test lint test-rust test-worker format release poolc toolchain
+.PHONY: bench bench-native bench-worker browser demo test lint test-rust test-worker format release poolc toolchain
 .NOTPARALLEL:
 
 demo: poolc node_modules/.package-lock.json
@@ -28,7 +28,15 @@ test-worker: poolc node_modules/.package-lock.json target/python/installed brows
 
 PEERS := cargo run --release --manifest-path benches/peers/Cargo.toml --
 
-bench:
+bench: bench-native bench-worker
+
+bench-worker: poolc node_modules/.package-lock.json benches/worker/node_modules/.package-lock.json
+	@$(JS) node benches/worker/main.js
+
+benches/worker/node_modules/.package-lock.json: benches/worker/package-lock.json | toolchain
+	@$(JS) npm ci --prefix benches/worker
+
+bench-native:
 	cargo build --locked --release --package poolc
 	$(PEERS) decision
 	$(PEERS) check target/release/poolc registry.yaml

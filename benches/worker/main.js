@@ -1,0 +1,14 @@
+// node benches/worker/main.js [TABLE [CAPABILITIES...]]
+
+import { build } from "./rows/build.js";
+import { cold } from "./rows/cold.js";
+import { size } from "./rows/size.js";
+import { warm } from "./rows/warm.js";
+import { writes } from "./rows/writes.js";
+
+const TABLES = { warm, cold, size, writes, build };
+const [chosen, ...given] = process.argv.slice(2);
+if (chosen && !Object.hasOwn(TABLES, chosen)) throw new Error(`the tables are ${Object.keys(TABLES).join(", ")}`);
+
+const sizes = given.length > 0 ? given.map(Number) : [60, 1000, 10_000];
+for (const table of chosen ? [TABLES[chosen]] : Object.values(TABLES)) await table(sizes);

@@ -1,0 +1,59 @@
+// CPU time for each request to an isolate that has its token and context cached and its code compiled.
+
+import { eventually } from "../../../tests/worker/support/plans.js";
+import { assertSameDecisions, assertSameWork, callOf } from "../agreement.js";
+import { sidesFor } from "../sides.js";
+import { figure, printHead, printRow, SIDE_COLUMNS, sideCells } from "../table.js";
+import { configure, message, start } from "../workerd.js";
+import { capabilities, isAllowed, lines } from "../workload.js";
+
+const [WARM_UP_ROUNDS, ROUNDS] = [4, 9];
+const IN_FLIGHT = 4;
+
+function casesFor(all) {
+  const allowed = all.filter(isAllowed).filter((_, at, list) => at % Math.ceil(list.length / 60) === 0);
+  const read = (name, count, result, args) => {
+    const given = { amount: 1, lines: lines(args) };
+    const requests = allowed.slice(0, count).map((capability) => callOf(capability.name, given));
+    return { name, count, requests, data: { lines: lines(result) }, isAudited: true };
+  };
+  const list = { name: "`tools/list`", count: 24_000 / all.length, requests: [message("tools/list")], data: null };
+  const small = read("read, 400 B result", 1000, 400, 0);
+  if (all.length > 60) return [small, list];
+  return [
+    small,
+    read("read, 18 KB result", 300, 18_000, 0),
+    read("read, 1 MB result", 12, 1e6, 0),
+    read("read, 18 KB arguments", 300, 400, 18_000),
+    read("read, 1 MB arguments", 12, 400, 1e6),
+    list,
+  ];
+}
+
+async function turn(server, { count, requests, data, isAudited }) {
+  await server.answerWith(data);
+  const before = server.cpu();
+  let sent = 0;
+  const client = async () => {
+    while (sent < count) await server.send(requests[sent++ % requests.length]);
+  };
+  await Promise.all(Array.from({ length: IN_FLIGHT }, client));
+  if (isAudited) await eventually(async () => (await server.seen()).audited === sent);
+  return (server.cpu() - before) / sent;
+}
+
+export async function warm(sizes) {
+  printHead("Microseconds of CPU for one request:", "capabilities", "request", ...SIDE_COLUMNS);
+  for (const size of sizes) {
+    const all = capabilities(size);
+    const servers = await Promise.all((await sidesFor(all)).map((side) => start(configure(side))));
+    await assertSameDecisions(servers, all.slice(-60));
+    for (const work of casesFor(all)) {
+      await assertSameWork(servers, work.requests[0], work.data);
+      const rounds = Array.from({ length: WARM_UP_ROUNDS + ROUNDS }, () => []);
+      for (const round of rounds) for (const server of servers) round.push(await turn(server, work));
+      printRow(figure(size), work.name, ...sideCells(rounds.slice(WARM_UP_ROUNDS)));
+    }
+    await Promise.all(servers.map((server) => server.stop()));
+  }
+}

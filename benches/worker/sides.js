@@ -1,0 +1,57 @@
+// Builds poolc's Worker and the baselines for one workload. A side is a name and its modules, the main one first.
+
+import { build } from "esbuild";
+import { readFileSync } from "node:fs";
+import { extname, join } from "node:path";
+import { folderWith, poolc, registryFile } from "../../tests/worker/support/poolc.js";
+import { cedarPolicy, registry } from "./workload.js";
+
+export const registryOf = (capabilities) => registryFile(JSON.stringify(registry(capabilities), null, 1));
+
+/** One of `workers/`, bundled and minified. Its text and wasm modules stay apart. */
+export async function bundle(name, plugins = []) {
+  const { outputFiles } = await build({
+    entryPoints: [join(import.meta.dirname, "workers", `${name}.js`)],
+    bundle: true,
+    minify: true,
+    format: "esm",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:workers", "*.wasm", "*.txt"],
+    write: false,
+    plugins,
+  });
+  return outputFiles[0].text;
+}
+
+export async function poolcSide(file) {
+  const out = folderWith();
+  await poolc(["build", "-f", file, "--out", out]);
+  const modules = ["shim.js", "pool.wasm"].map((name) => [name, readFileSync(join(out, "worker", name))]);
+  return { name: "poolc", modules: Object.fromEntries(modules) };
+}
+
+export const emptySide = async () => ({ name: "empty", modules: { "main.js": await bundle("empty") } });
+
+/** poolc, the stack and the floor. */
+export async function sidesFor(capabilities) {
+  const annotations = { destructiveHint: false, idempotentHint: true, openWorldHint: true, readOnlyHint: true };
+  const tools = JSON.stringify(
+    capabilities.map(({ name, description, input }) => ({ name, description, annotations, inputSchema: input })),
+  );
+  const rules = capabilities.map((it, at) => [it.name, { at, policy: cedarPolicy(it), connectors: it.connectors }]);
+  const stack = {
+    "main.js": await bundle("stack"),
+    "cedar.wasm": readFileSync(
+      join(import.meta.dirname, "node_modules/@cedar-policy/cedar-wasm/web/cedar_wasm_bg.wasm"),
+    ),
+    "rules.txt": JSON.stringify(Object.fromEntries(rules)),
+    "tools.txt": tools,
+  };
+  return [
+    await poolcSide(registryOf(capabilities)),
+    { name: "stack", modules: stack },
+    { name: "floor", modules: { "main.js": await bundle("floor"), "tools.txt": tools } },
+  ];
+}
+
+export const moduleKind = (name) => ({ ".js": "esModule", ".wasm": "wasm", ".txt": "text" })[extname(name)];

@@ -1,0 +1,93 @@
+// One side in a workerd process of its own, and the CPU time that Linux has charged to that process.
+
+import { spawn } from "node:child_process";
+import { on, once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { Agent, request } from "node:http";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { buffer } from "node:stream/consumers";
+import workerd from "workerd";
+import { Issuer } from "../../cli/assets/harness/issuer.js";
+import { rpcRequest } from "../../tests/worker/support/pool.js";
+import { folderWith } from "../../tests/worker/support/poolc.js";
+import { bundle, moduleKind } from "./sides.js";
+import { CLAIMS, FACTS, SETTINGS } from "./workload.js";
+
+const auth = { issuer: SETTINGS.issuer, audience: SETTINGS.url };
+const issuer = new Issuer({ auth, keyFile: join(folderWith(), "key.pem") });
+const token = issuer.sign(CLAIMS);
+
+const downstream = {
+  "downstream.js": await bundle("downstream"),
+  "jwks.json": JSON.stringify({ keys: [issuer.jwk] }),
+  "context.json": JSON.stringify({ success: true, data: FACTS }),
+};
+
+/** A request that is ready to send, many times over. */
+export function message(method, params) {
+  const { body, ...options } = rpcRequest(token, method, params);
+  return { ...options, path: "/mcp", body: Buffer.from(body) };
+}
+
+/** Writes a side's files, and returns the path of its configuration. No Worker in it can reach the network. */
+export function configure({ modules }) {
+  const listed = Object.keys(modules).map((name) => `(name = "${name}", ${moduleKind(name)} = embed "${name}")`);
+  const common = 'compatibilityDate = "2026-12-01", globalOutbound = "downstream"';
+  const config = `using Workerd = import "/workerd/workerd.capnp";
+    const config :Workerd.Config = (
+      services = [
+        (name = "side", worker = (${common}, modules = [${listed}], bindings = [
+          (name = "SPINE", service = "downstream"),
+          (name = "PRICING", service = "downstream"),
+          (name = "AUDIT", queue = "downstream")])),
+        (name = "downstream", worker = (${common},
+          modules = [(name = "downstream.js", esModule = embed "downstream.js")],
+          bindings = [(name = "JWKS", text = embed "jwks.json"), (name = "CONTEXT", text = embed "context.json")]))],
+      sockets = [
+        (name = "side", address = "127.0.0.1:0", service = "side"),
+        (name = "control", address = "127.0.0.1:0", service = (name = "downstream", entrypoint = "control"))]);`;
+  return join(folderWith({ ...modules, ...downstream, "config.capnp": config }), "config.capnp");
+}
+
+export async function start(config) {
+  const child = spawn(workerd.default, ["serve", config, "--control-fd=3"], { stdio: ["ignore", 2, 2, "pipe"] });
+  const kill = () => child.kill("SIGKILL");
+  process.once("exit", kill);
+  const ports = {};
+  for await (const [line] of on(createInterface(child.stdio[3]), "line", { close: ["close"] })) {
+    const { socket, port } = JSON.parse(line);
+    ports[socket] = port;
+    if (ports.side && ports.control) break;
+  }
+  if (!ports.side) throw new Error(`workerd did not start with ${config}`);
+
+  const agent = new Agent({ keepAlive: true });
+  async function exchange(port, { body, ...options }) {
+    const [response] = await once(request({ host: "127.0.0.1", port, agent, ...options }).end(body), "response");
+    const bytes = await buffer(response);
+    if (response.statusCode !== 200) throw new Error(`status ${response.statusCode}: ${bytes}`);
+    return bytes;
+  }
+  const threads = `/proc/${child.pid}/task`;
+  const nanoseconds = (thread) => Number.parseInt(readFileSync(`${threads}/${thread}/schedstat`, "utf8"));
+  return {
+    pid: child.pid,
+    send: (options) => exchange(ports.side, options),
+    /** Sets the runtime's answer. With `record`, the calls that follow are kept. */
+    answerWith(data, record = false) {
+      const body = JSON.stringify({ success: true, data });
+      return exchange(ports.control, { method: "POST", path: record ? "/record" : "/", body });
+    },
+    /** `{calls, audited}` since `answerWith`. */
+    seen: async () => JSON.parse(await exchange(ports.control, {})),
+    /** In microseconds, over all threads: the compilers and the garbage collector count. */
+    cpu: () => readdirSync(threads).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1000,
+    async stop() {
+      process.off("exit", kill);
+      agent.destroy();
+      kill();
+      await once(child, "exit");
+    },
+  };
+}

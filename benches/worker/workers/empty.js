@@ -1,0 +1,3 @@
+// What a workerd process costs before any side is in it.
+
+export default { fetch: () => Response.json({}) };
