@@ -10,8 +10,9 @@ import { readFileSync } from "node:fs";
  * - A function gets each request. A queue's messages and a Workflow's payload arrive as JSON in a POST.
  * - A Worker is bound as the registry says: as the service, the queue's consumer, or the home of the class.
  *   In place of KV, D1 or a rate limit it is bound as a service, whose RPC methods play that API.
+ * - `replies` has the stand-in answer with canned data, by operation.
  * - `null` leaves the binding out.
- * @typedef {V4FetchHandler | V4WorkerOptions | null} Replacement
+ * @typedef {V4FetchHandler | V4WorkerOptions | {replies: Record<string, any>} | null} Replacement
  */
 
 /**
@@ -171,7 +172,7 @@ export class Wiring {
    */
   #ownWorker(binding) {
     const worker = this.#replacements.get(binding);
-    if (!worker || typeof worker === "function") return undefined;
+    if (!worker || typeof worker === "function" || "replies" in worker) return undefined;
     const name = worker.name ?? `own-${binding}`;
     if (!this.workers.has(name)) this.workers.set(name, { ...worker, name });
     return name;
@@ -182,10 +183,13 @@ export class Wiring {
     const name = `stand-in-${binding}`;
     const replacement = this.#target(binding);
     const contexts = this.#servesContexts(binding) && this.#contexts;
+    const given = this.#replacements.get(binding);
+    /** @type {any} */
+    const replies = given && "replies" in given ? given.replies : {};
     this.workers.set(name, {
       name,
       ...harnessWorker("stand-in.js"),
-      bindings: { BINDING: binding, ADAPTER: this.#description.adapters[binding] },
+      bindings: { BINDING: binding, ADAPTER: this.#description.adapters[binding], REPLIES: replies },
       serviceBindings: { ...(replacement && { REPLACEMENT: replacement }), ...(contexts && { CONTEXTS: contexts }) },
     });
     return name;

@@ -13,12 +13,17 @@ export interface Description {
   /** The adapter that speaks through each runtime's binding. */
   adapters: Record<string, string>;
   contexts: Record<string, Context>;
+  firstContext: string | null;
   /** Those of capabilities, runtimes, rules and bindings. No client may see one. */
   internalNames: string[];
   wrangler: WranglerConfig;
 }
 
+export type Attached = { server: string } | { path: string; script: string } | { replies: Record<string, any> };
+
 export interface Built extends Description {
+  /** By binding. */
+  attached: Record<string, Attached>;
   shim: string;
   migrations: [name: string, sql: string][];
   /** In base64. */
@@ -50,6 +55,7 @@ export interface Context {
 }
 
 export interface WranglerConfig {
+  name: string;
   compatibility_date: string;
   services?: { binding: string; service: string }[];
   queues?: { producers: { binding: string; queue: string }[] };

@@ -21,6 +21,7 @@ const HOST = "127.0.0.1";
  * @property {V4FetchHandler} [jwks] Answers `jwks_url`, in place of the development key.
  * @property {V4WorkerOptions[]} [workers] Further Workers, such as one that binds an entry point of `pool`.
  * @property {string} [persist] A folder that keeps D1 and the other stores from one run to the next.
+ * @property {Miniflare} [replacing] A running one to take over, with its stores.
  * @property {boolean} [inspect] Opens workerd's inspector, at `miniflare.getInspectorURL()`.
  * @property {(line: string) => void} [log] Gets what the Workers log.
  */
@@ -99,23 +100,23 @@ export async function startHarness(built, options = {}) {
     ...(options.workers ?? []),
   ];
   const compatibilityDate = built.wrangler.compatibility_date;
-  const miniflare = new Miniflare(
-    convertV4MiniflareOptions({
-      host: HOST,
-      cf: false,
-      resourcePersistencePath: options.persist,
-      ...(options.inspect && { inspectorHost: HOST, inspectorPort: 0 }),
-      handleStructuredLogs: ({ message }) => log(message),
-      workers: workers.map((worker) => ({ compatibilityDate, ...worker, outboundService })),
-    }),
-  );
+  const configuration = convertV4MiniflareOptions({
+    host: HOST,
+    cf: false,
+    resourcePersistencePath: options.persist,
+    ...(options.inspect && { inspectorHost: HOST, inspectorPort: 0 }),
+    handleStructuredLogs: ({ message }) => log(message),
+    workers: workers.map((worker) => ({ compatibilityDate, ...worker, outboundService })),
+  });
+  const miniflare = options.replacing ?? new Miniflare(configuration);
   async function ready() {
+    await options.replacing?.setOptions(configuration);
     const [database] = wiring.pool.d1Databases;
     if (database) await migrate(await miniflare.getD1Database(database, "pool"), built.migrations);
     return (await miniflare.unsafeGetDirectURL("gate")).origin;
   }
   signIn.origin = await ready().catch(async (error) => {
-    await miniflare.dispose().catch(() => {});
+    if (!options.replacing) await miniflare.dispose().catch(() => {});
     throw error;
   });
 

@@ -1,12 +1,9 @@
 // What `poolc dev` and `poolc token` run: `main.js dev PORT` or `main.js token CONTEXT`.
-// The registry's description is the first line of standard input.
+// The registry's description is the first line of standard input. For `dev`, each further line is a newer one.
 
-import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { claimsOf, factsLeftOut } from "./contexts.js";
 import { Issuer } from "./issuer.js";
-
-const SWEEP_MS = 10_000;
 
 const [command, argument] = process.argv.slice(2);
 const input = createInterface({ input: process.stdin });
@@ -15,7 +12,8 @@ input.on("close", () => process.exit());
 process.stdout.on("error", () => process.exit());
 
 try {
-  const [line] = await once(input, "line");
+  const lines = input[Symbol.asyncIterator]();
+  const { value: line } = await lines.next();
   /** @type {import("./description.js").Built} */
   const description = JSON.parse(line);
   if (command === "token") {
@@ -26,16 +24,8 @@ try {
     process.stdout.write(`${token}\n`, () => process.exit());
   } else {
     // Imported late, so that a token needs no npm package.
-    const { startHarness } = await import("./harness.js");
-    const { url, sweep } = await startHarness(description, { port: Number(argument) });
-    if (description.wrangler.d1_databases) setInterval(sweep, SWEEP_MS);
-    console.log(`The Pool is at ${url}`);
-    const names = Object.keys(description.contexts);
-    console.error(
-      names.length > 0
-        ? `Get a bearer token with \`poolc token CONTEXT\`. Contexts: ${names.join(", ")}`
-        : "Every call needs a token. Add a caller under `contexts`, then run `poolc token NAME`.",
-    );
+    const { develop } = await import("./dev.js");
+    await develop(description, lines, Number(argument));
   }
 } catch (error) {
   console.error(`error: ${error instanceof Error ? error.message : error}`);

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Child, ChildStdin, Stdio};
 
 use super::cache::Cache;
 use super::files::{Files, cannot};
@@ -24,6 +24,8 @@ const ASSETS: &[(&str, &str)] = &assets![
     "contexts.js",
     "harness.js",
     "database.js",
+    "dev.js",
+    "lines.js",
     "issuer.js",
     "sign-in.js",
     "main.js",
@@ -67,17 +69,33 @@ impl Harness {
         Ok(Self { folder: cache.folder })
     }
 
-    /// Runs `main.js` until it ends.
-    pub fn run(&self, arguments: [&str; 2], description: &serde_json::Value) -> Result<(), Failure> {
+    pub fn start(&self, arguments: [&str; 2], description: &serde_json::Value) -> Result<Running, Failure> {
         let mut node = command("node", &self.folder)?.arg("main.js").args(arguments).stdin(Stdio::piped()).spawn()?;
-        // The harness exits when this pipe closes, so it cannot outlive this process.
-        let mut lifeline = node.stdin.take().expect("standard input is piped");
-        let sent = lifeline.write_all(format!("{description}\n").as_bytes());
-        let status = node.wait()?;
-        if !status.success() {
-            return Err(Failure::usage(format!("the harness stopped ({status})")));
-        }
-        Ok(sent?)
+        let mut running = Running { lifeline: node.stdin.take().expect("standard input is piped"), node };
+        running.send(description);
+        Ok(running)
+    }
+}
+
+pub struct Running {
+    node: Child,
+    /// The harness exits when this pipe closes, so it cannot outlive this process.
+    lifeline: ChildStdin,
+}
+
+impl Running {
+    /// It fails only if the harness has ended, which `finish` reports.
+    pub fn send(&mut self, description: &serde_json::Value) {
+        _ = self.lifeline.write_all(format!("{description}\n").as_bytes());
+    }
+
+    pub fn has_ended(&mut self) -> Result<bool, Failure> {
+        Ok(self.node.try_wait()?.is_some())
+    }
+
+    pub fn finish(mut self) -> Result<(), Failure> {
+        let status = self.node.wait()?;
+        if status.success() { Ok(()) } else { Err(Failure::usage(format!("the harness stopped ({status})"))) }
     }
 }
 

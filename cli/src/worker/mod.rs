@@ -1,18 +1,20 @@
 //! From compiled tables to a Worker: `poolc build`, `dev` and `token`.
 
+mod attach;
 mod cache;
 #[cfg(test)]
 mod compiled_static;
 mod description;
+mod dev;
 mod files;
 mod generated_crate;
 mod harness;
 mod toolchain;
 mod wasm;
+mod watch;
 
 use std::path::PathBuf;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use poolc_compiler::emit::wrangler;
 use poolc_pool::MIGRATIONS;
 
@@ -21,6 +23,7 @@ use crate::failure::Failure;
 use crate::project::Project;
 use cache::Cache;
 use description::describe;
+pub use dev::{DevArgs, dev};
 use files::Files;
 use harness::Harness;
 use wasm::Profile;
@@ -32,17 +35,6 @@ pub struct BuildArgs {
     /// Where to write [default: dist, beside the registry]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-}
-
-/// Run the Worker on a local workerd, with a stand-in for each runtime
-#[derive(clap::Args)]
-pub struct DevArgs {
-    /// The port on 127.0.0.1; 0 takes any free one
-    #[arg(long, value_name = "N", default_value_t = 8787)]
-    port: u16,
-    /// Print what the harness would be given, for a program that starts it itself
-    #[arg(long, hide = true)]
-    describe: bool,
 }
 
 /// Print a bearer token for a named context, which only `poolc dev` accepts
@@ -75,31 +67,10 @@ pub fn build(global: &Global, args: BuildArgs) -> Result<(), Failure> {
     print(format_args!("Built {} ({kilobytes} KB of wasm)", out.join("wrangler.json").display()))
 }
 
-pub fn dev(global: &Global, args: DevArgs) -> Result<(), Failure> {
-    let project = Project::load(global)?;
-    if args.describe {
-        return print(built_for_dev(&project)?);
-    }
-    harness::require_free(args.port)?;
-    let harness = Harness::with_packages()?;
-    harness.run(["dev", &args.port.to_string()], &built_for_dev(&project)?)
-}
-
 pub fn token(global: &Global, args: TokenArgs) -> Result<(), Failure> {
     let project = Project::load(global)?;
     project.named_context(&args.context).map_err(Failure::usage)?;
-    Harness::without_packages()?.run(["token", &args.context], &describe(&project)?)
-}
-
-/// The registry's description with the Worker's two modules added.
-fn built_for_dev(project: &Project) -> Result<serde_json::Value, Failure> {
-    let sources = generated_crate::files(&project.compiled);
-    let wasm = wasm::compile(&Cache::lock("crate")?, &sources, Profile::Quick)?;
-    let mut built = describe(project)?;
-    built["shim"] = poolc_pool::SHIM.into();
-    built["migrations"] = serde_json::json!(MIGRATIONS);
-    built["wasm"] = BASE64_STANDARD.encode(wasm).into();
-    Ok(built)
+    Harness::without_packages()?.start(["token", &args.context], &describe(&project)?)?.finish()
 }
 
 fn print(line: impl std::fmt::Display) -> Result<(), Failure> {

@@ -6,9 +6,10 @@ import { createInterface } from "node:readline";
 import { ENV, POOLC } from "./poolc.js";
 
 /** Resolves once the Pool is served. `options` are those of `spawn`. */
-export async function startDev(registry, options = {}) {
-  const child = spawn(POOLC, ["dev", "--port", "0", "-f", registry], { env: ENV, ...options });
-  let stderr = "";
+export async function startDev(registry, options = {}, args = []) {
+  const child = spawn(POOLC, ["dev", "--port", "0", "-f", registry, ...args], { env: ENV, ...options });
+  let [stdout, stderr] = ["", ""];
+  child.stdout.on("data", (chunk) => (stdout += chunk));
   child.stderr.on("data", (chunk) => (stderr += chunk));
   // The harness inherits poolc's output, so this waits for both.
   const closed = once(child, "close");
@@ -17,6 +18,7 @@ export async function startDev(registry, options = {}) {
   return {
     url: line.match(/http:\S+/)[0],
     pid: child.pid,
+    output: () => stdout + stderr,
     closed,
     async stop() {
       child.kill();

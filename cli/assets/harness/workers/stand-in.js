@@ -6,6 +6,7 @@ import { DurableObject, WorkflowEntrypoint } from "cloudflare:workers";
  * @typedef {object} Env
  * @property {string} BINDING
  * @property {string} ADAPTER
+ * @property {Record<string, unknown>} REPLIES Canned data.
  * @property {Fetcher} [CONTEXTS] Answers context lookups.
  * @property {Fetcher} [REPLACEMENT] Gets everything else, in place of the echo.
  */
@@ -19,9 +20,32 @@ async function answer(request, env) {
   if (!contexts && env.REPLACEMENT) return env.REPLACEMENT.fetch(request);
 
   const body = await bodyOf(request);
-  if (!contexts) return inContract(env.ADAPTER, body, echo(request, body));
+  if (!contexts) return inContract(env.ADAPTER, body, canned(request, body, env) ?? echo(request, body));
   const reply = await contexts.fetch(request.url, { headers: [...request.headers].filter(isEnvelope) });
   return reply.ok ? inContract(env.ADAPTER, body, await reply.json()) : reply;
+}
+
+/**
+ * By the operation as a route names it, in which `{name}` stands for any one segment.
+ * @param {Request} request
+ * @param {any} body
+ * @param {Env} env
+ */
+function canned(request, body, { ADAPTER, REPLIES }) {
+  const { pathname } = new URL(request.url);
+  /** @type {Record<string, string>} */
+  const named = {
+    service_http: `${request.method} ${pathname}`,
+    mcp_invoke: body?.capability,
+    mcp_server: body?.params?.name,
+  };
+  const operation = named[ADAPTER] ?? decodeURIComponent(pathname.split("/").slice(2).join("/"));
+  const segments = operation.split("/");
+  const fits = (/** @type {string[]} */ parts) =>
+    parts.length === segments.length && parts.every((part, at) => part === segments[at] || part.startsWith("{"));
+  return REPLIES[
+    Object.hasOwn(REPLIES, operation) ? operation : (Object.keys(REPLIES).find((key) => fits(key.split("/"))) ?? "")
+  ];
 }
 
 /** @param {[string, string]} header */

@@ -1,0 +1,89 @@
+// The work loop of `poolc dev`: each description that arrives replaces the one that is served.
+
+import { dirname } from "node:path";
+import { fetch } from "miniflare";
+import { startHarness } from "./harness.js";
+import { callLine, printable } from "./lines.js";
+
+/** @import { Attached, Built } from "./description.js" */
+
+const SWEEP_MS = 10_000;
+
+/**
+ * @param {Attached} attached
+ * @returns {import("./bindings.js").Replacement}
+ */
+function replacement(attached) {
+  if ("replies" in attached) return attached;
+  if ("script" in attached) {
+    const { path, script: contents } = attached;
+    return {
+      name: `own-${Buffer.from(path).toString("hex")}`,
+      modulesRoot: dirname(path),
+      modules: [{ type: "ESModule", path, contents }],
+    };
+  }
+  return async (request) => {
+    const { pathname, search } = new URL(request.url);
+    const headers = [...request.headers].filter(([name]) => !["host", "content-length"].includes(name));
+    const body = request.body && (await request.arrayBuffer());
+    return fetch(attached.server + pathname + search, { method: request.method, headers, body, redirect: "manual" });
+  };
+}
+
+/** @param {string} line */
+function log(line) {
+  const call = callLine(line);
+  if (call === undefined) console.error(line.split("\n").map(printable).join("\n"));
+  else console.log(call);
+}
+
+/**
+ * @param {Built} built
+ * @param {import("./harness.js").Options} options
+ */
+function serve(built, options) {
+  const bindings = Object.entries(built.attached).map(([binding, attached]) => [binding, replacement(attached)]);
+  return startHarness(built, { ...options, log, bindings: Object.fromEntries(bindings) });
+}
+
+/**
+ * @param {Built} built
+ * @param {Awaited<ReturnType<typeof serve>>} harness
+ */
+function welcome({ firstContext, auth, review, wrangler, contexts }, { url, token }) {
+  if (firstContext === null)
+    return "Every call needs a token. Add a caller under `contexts`, then run `poolc token NAME`.";
+  const server = { type: "http", url, headers: { [auth.header]: `Bearer ${token(firstContext)}` } };
+  return [
+    `To call it as \`${firstContext}\`, paste this into your MCP client's settings:\n`,
+    JSON.stringify({ mcpServers: { [wrangler.name]: server } }),
+    `\n\`poolc token CONTEXT\` gives a token for any of: ${Object.keys(contexts).join(", ")}`,
+    ...(review ? [`People decide plans at ${new URL("/review", url)}`] : []),
+  ].join("\n");
+}
+
+/**
+ * @param {Built} first
+ * @param {AsyncIterable<string>} later
+ * @param {number} wanted The port.
+ */
+export async function develop(first, later, wanted) {
+  let [good, harness] = [first, await serve(first, { port: wanted })];
+  console.log(`The Pool is at ${harness.url}`);
+  console.error(welcome(first, harness));
+  // A sweep that meets a reload fails, and the next one does its work.
+  setInterval(() => good.wrangler.d1_databases && harness.sweep().catch(() => {}), SWEEP_MS);
+
+  const again = { port: Number(new URL(harness.url).port), replacing: harness.miniflare };
+  for await (const line of later) {
+    try {
+      const built = JSON.parse(line);
+      [good, harness] = [built, await serve(built, again)];
+      console.log("Reloaded.");
+    } catch (error) {
+      harness = await serve(good, again);
+      console.error(`error: ${error instanceof Error ? error.message : error}\nStill serving the last good build.`);
+    }
+  }
+}
