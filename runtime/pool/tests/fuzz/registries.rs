@@ -1,0 +1,98 @@
+//! From text to tables, and on to a decision.
+
+use std::path::Path;
+
+use poolc_compiler::{Options, compile};
+use poolc_engine::tables::Tool;
+use poolc_engine::{Call, Context, Origin, Value, resolve};
+use poolc_spec::{OneFile, Severity};
+
+use crate::mutate::fuzz;
+
+const TEMPLATE: &str = r#"
+version: 1
+pool: {name: p, url: "https://p.example/mcp", auth: {issuer: "https://i.example", jwks_url: "https://i.example/k"}}
+tiers: [free, pro]
+roles: [clerk, lead]
+connectors: [crm, mail]
+attributes: {region: {type: string, default: eu}}
+runtimes: {api: {adapter: service_http, service: api}}
+capabilities:
+  thing.get:
+    effect: read
+    tags: [money]
+    connectors: 'NEEDS'
+    input: {type: object, required: [id, n, x, list], properties: {id: {type: string}, n: {type: integer}, x: {type: number},
+      list: {type: array, items: {type: string}}, maybe: {type: boolean}}}
+    route: 'ROUTE'
+tools: {get: {description: Gets., capability: thing.get}}
+governance: {rule: {match: 'MATCH', mode: forbidden, when: 'WHEN'}}
+invariants: {promise: 'CLAIM'}
+"#;
+const FILLINGS: [(&str, &str); 5] = [
+    ("NEEDS", "(crm or mail) and crm"),
+    ("ROUTE", "api GET /things/{id}"),
+    ("MATCH", "thing.* and not (tag money and effect read) or runtime api"),
+    ("WHEN", "args.n > 5"),
+    ("CLAIM", "never auto or proposal for tool get when tier == \"free\""),
+];
+
+fn compiles(text: &str) -> String {
+    let Ok(compilation) =
+        compile(&OneFile(text), Path::new("registry.yaml"), Options { environment: None, prove: true })
+    else {
+        return "unreadable".into();
+    };
+    let errors = compilation.diagnostics.iter().filter(|it| it.severity() == Severity::Error);
+    let mut ending = Vec::from_iter(errors.take(2).map(|it| format!("{:?}", it.code)));
+    assert!(compilation.compiled.is_some() || !ending.is_empty(), "refused without a word");
+    for tables in compilation.compiled.iter().map(|it| &it.tables) {
+        let context =
+            Value::parse(r#"{"tier": "pro", "roles": ["clerk"], "connectors": {"crm": "connected"}}"#).unwrap();
+        let (context, _) = Context::decode(tables, context, Origin::Written);
+        for tool in tables.all::<Tool>() {
+            let args = Value::parse(r#"{"id": "é1", "n": 3, "x": 0.5, "list": ["a", ""]}"#).unwrap();
+            let decision =
+                resolve(tables, &context, &Call::new(tables, &tables[tables[tool].name], None, args), &mut ());
+            ending.push(format!("{:?}", decision.reason));
+        }
+    }
+    ending.join(" ")
+}
+
+fn with(place: &str, text: &[u8]) -> String {
+    let text = String::from_utf8_lossy(text).replace('\'', "''");
+    let others = FILLINGS.iter().filter(|(name, _)| *name != place);
+    compiles(
+        &others
+            .fold(TEMPLATE.to_owned(), |registry, (name, usual)| registry.replace(name, usual))
+            .replace(place, &text),
+    )
+}
+
+#[test]
+fn registry() {
+    let seeds = [include_str!("../../../../examples/minimal.yaml"), include_str!("../../../../examples/shop.yaml")];
+    fuzz(&seeds, 300, |bytes| compiles(&String::from_utf8_lossy(bytes)));
+}
+
+#[test]
+fn lines() {
+    let seeds = FILLINGS.map(|(_, usual)| usual);
+    fuzz(&seeds, 100, |bytes| ["NEEDS", "ROUTE", "MATCH", "CLAIM"].map(|place| with(place, bytes)).join(", "));
+}
+
+#[test]
+fn conditions() {
+    let seeds = [
+        r#"args.n * 2 - 1 > 5 % args.n && !("lead" in roles) || tier >= "pro" ? args.x / 3.0 < 1e3 : -args.n == int(args.x)"#,
+        r#"args.list.exists(it, it.startsWith("a") || args.list.all(other, size(other + it) > 1u)) && args.list[0] != user"#,
+        r#"has(args.maybe) && args.maybe || args.id.matches("^[a-zé]+\\d{1,3}$") || args.id.contains(string(args.n))"#,
+        r#"{"free": 1, "pro": 2}[tier] < args.n || attributes.region in ["eu", 'us'] || double(args.n) != args.x"#,
+    ];
+    for seed in seeds {
+        let ending = with("WHEN", seed.as_bytes());
+        assert!(["None", "Some(Reason::Forbidden)"].contains(&&*ending), "{seed}: {ending}");
+    }
+    fuzz(&seeds, 400, |bytes| with("WHEN", bytes));
+}
