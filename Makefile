@@ -39,7 +39,9 @@ benches/worker/node_modules/.package-lock.json: benches/worker/package-lock.json
 bench-native:
 	cargo build --locked --release --package poolc
 	$(PEERS) decision
+	$(PEERS) bytes
 	$(PEERS) check target/release/poolc registry.yaml
+	$(PEERS) commands target/release/poolc
 
 release:
 	@scripts/release

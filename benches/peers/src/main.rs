@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use workload::Workload;
 
-const USAGE: &str = "usage: poolc-peers decision | check POOLC [REGISTRY] | registry CAPABILITIES";
+const USAGE: &str = "usage: poolc-peers decision | bytes | check POOLC [REGISTRY] | commands POOLC | registry CAPABILITIES";
 
 type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -17,6 +17,9 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let result = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["decision"] => rows::decision::run(),
+        ["bytes"] => rows::bytes::run(),
+        ["commands", poolc] => rows::commands::run(poolc),
+        ["cedar-validate", schema, policies] => rows::check::validate_files(schema, policies),
         ["check", poolc] => rows::check::run(poolc, None),
         ["check", poolc, registry] => rows::check::run(poolc, Some(registry)),
         ["registry", count] => print_registry(count),

@@ -55,12 +55,14 @@ pub fn decider(workload: &Workload) -> Fallible<Side<'_>> {
     }))
 }
 
-/// Parses the schema and the policies, and validates them strictly.
-pub fn validator(workload: &Workload) -> Side<'static> {
-    let texts = (schema(workload), workload.capabilities.iter().map(policy).collect::<String>());
-    Side::new("Cedar", vec![texts], |(schema, policies)| {
-        let (schema, _warnings) = Schema::from_cedarschema_str(schema).expect("the schema parses");
-        let policies: PolicySet = policies.parse().expect("the policies parse");
-        Validator::new(schema).validate(&policies, ValidationMode::Strict).validation_passed()
-    })
+/// The schema and the policies.
+pub fn texts(workload: &Workload) -> [String; 2] {
+    [schema(workload), workload.capabilities.iter().map(policy).collect()]
+}
+
+/// Parses both, and validates them strictly.
+pub fn validates([schema, policies]: &[String; 2]) -> bool {
+    let (schema, _warnings) = Schema::from_cedarschema_str(schema).expect("the schema parses");
+    let policies: PolicySet = policies.parse().expect("the policies parse");
+    Validator::new(schema).validate(&policies, ValidationMode::Strict).validation_passed()
 }

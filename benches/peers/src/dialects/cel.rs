@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use cel::{Context, Env, Value};
+use cel::{Context, Env, Program, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Fallible;
+use crate::rows::bytes::Facts;
 use crate::timing::Side;
 use crate::workload::{Caller, Capability, Workload};
 
@@ -21,21 +22,38 @@ pub fn callers(workload: &Workload) -> Vec<Context<'static, 'static>> {
     workload.callers.iter().map(context).collect()
 }
 
-pub fn decider<'a>(workload: &'a Workload, callers: &'a [Context<'static, 'static>]) -> Fallible<Side<'a>> {
+fn programs(workload: &Workload) -> Fallible<FxHashMap<String, Program>> {
     let (env, mut programs) = (Env::stdlib(), FxHashMap::default());
     for Capability { name, tier, scope, connectors: [one, other], limit } in &workload.capabilities {
         let source = format!(
             "tier >= {tier} && {scope:?} in scopes && ({one:?} in connectors || {other:?} in connectors) \
              && amount <= {limit}"
         );
-        programs.insert(&**name, env.compile(&source)?);
+        programs.insert(name.clone(), env.compile(&source)?);
     }
+    Ok(programs)
+}
+
+pub fn judge(workload: &Workload) -> Fallible<impl FnMut(&Facts) -> bool + use<>> {
+    let (programs, root) = (programs(workload)?, Context::with_env(Arc::new(Env::stdlib())));
+    Ok(move |facts: &Facts| {
+        let mut context = root.new_inner_scope();
+        context.add_variable_from_value("tier", facts.tier);
+        context.add_variable_from_value("scopes", facts.scopes.clone());
+        context.add_variable_from_value("connectors", facts.connectors.clone());
+        context.add_variable_from_value("amount", facts.amount);
+        matches!(programs[facts.tool].execute(&context), Ok(Value::Bool(true)))
+    })
+}
+
+pub fn decider<'a>(workload: &'a Workload, callers: &'a [Context<'static, 'static>]) -> Fallible<Side<'a>> {
+    let programs = programs(workload)?;
     let requests = workload.requests.iter().map(|request| {
         let mut context = callers[request.caller].new_inner_scope();
         context.add_variable_from_value("amount", request.amount);
         (&*request.tool, context)
     });
     Ok(Side::new("cel", requests.collect(), move |(tool, context)| {
-        matches!(programs[tool].execute(context).expect("the program evaluates"), Value::Bool(true))
+        matches!(programs[*tool].execute(context).expect("the program evaluates"), Value::Bool(true))
     }))
 }

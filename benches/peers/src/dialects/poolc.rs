@@ -10,8 +10,12 @@ use crate::timing::Side;
 use crate::workload::{CONNECTORS, Caller, Capability, SCOPES, TIERS, Workload};
 
 pub fn registry(workload: &Workload) -> String {
-    let section = |entry: fn(&Capability) -> String| workload.capabilities.iter().map(entry).collect::<String>();
-    let (capabilities, tools, rules) = (section(capability), section(tool), section(rule));
+    registry_with(workload, "{type: object, required: [amount], properties: {amount: {type: integer}}}")
+}
+
+pub fn registry_with(workload: &Workload, input: &str) -> String {
+    let section = |entry: &dyn Fn(&Capability) -> String| workload.capabilities.iter().map(entry).collect::<String>();
+    let (capabilities, tools, rules) = (section(&|it| capability(it, input)), section(&tool), section(&rule));
     format!(
         "version: 1
 pool:
@@ -33,7 +37,7 @@ capabilities:
     )
 }
 
-fn capability(Capability { name, tier, scope, connectors: [one, other], .. }: &Capability) -> String {
+fn capability(Capability { name, tier, scope, connectors: [one, other], .. }: &Capability, input: &str) -> String {
     let tier = TIERS[*tier];
     format!(
         "  money.{name}:
@@ -42,7 +46,7 @@ fn capability(Capability { name, tier, scope, connectors: [one, other], .. }: &C
     tier: {tier}
     scopes: [{scope}]
     connectors: {one} or {other}
-    input: {{type: object, required: [amount], properties: {{amount: {{type: integer}}}}}}
+    input: {input}
     route: providers {name}
 "
     )
@@ -54,6 +58,16 @@ fn tool(Capability { name, .. }: &Capability) -> String {
 
 fn rule(Capability { name, limit, .. }: &Capability) -> String {
     format!("  limit_{name}: {{match: money.{name}, when: args.amount > {limit}, mode: forbidden}}\n")
+}
+
+/// One for each capability.
+pub fn tests(workload: &Workload) -> String {
+    let connectors = CONNECTORS.map(|name| format!("{name}: connected")).join(", ");
+    let test = |Capability { name, .. }: &Capability| {
+        format!("  - {{name: {name}, tool: {name}, args: {{amount: 1}}, context: all, expect: {{decision: auto}}}}\n")
+    };
+    let tests: String = workload.capabilities.iter().map(test).collect();
+    format!("contexts:\n  all: {{tier: enterprise, scopes: {SCOPES:?}, connectors: {{{connectors}}}}}\ntests:\n{tests}")
 }
 
 pub fn contexts<'t>(workload: &Workload, tables: &'t Tables) -> Fallible<Vec<Context<'t>>> {

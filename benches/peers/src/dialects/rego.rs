@@ -1,5 +1,7 @@
 //! Rego on regorus's virtual machine, in both of the usual forms. Machines are loaded once and reused.
 
+use std::collections::BTreeMap;
+
 use regorus::languages::rego::compiler::Compiler;
 use regorus::rvm::vm::RegoVM;
 use regorus::{Engine, Value};
@@ -7,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use crate::Fallible;
+use crate::rows::bytes::Facts;
 use crate::timing::Side;
 use crate::workload::{Capability, Workload};
 
@@ -28,8 +31,22 @@ pub fn decider_with_programs(workload: &Workload) -> Fallible<Side<'_>> {
     }))
 }
 
-/// One program, which finds the capability in a data document.
 pub fn decider_with_data(workload: &Workload) -> Fallible<Side<'_>> {
+    let mut machine = machine_with_data(workload)?;
+    Ok(Side::new("regorus (data)", inputs(workload)?, move |(_, input)| allows(&mut machine, input)))
+}
+
+pub fn judge(workload: &Workload) -> Fallible<impl FnMut(&Facts) -> bool + use<>> {
+    let (mut machine, keys) = (machine_with_data(workload)?, ["tool", "tier", "scopes", "connectors", "amount"].map(Value::from));
+    Ok(move |facts: &Facts| {
+        let list = |names: &[&str]| Value::from(Vec::from_iter(names.iter().map(|&name| Value::from(name))));
+        let values = [facts.tool.into(), facts.tier.into(), list(&facts.scopes), list(&facts.connectors), facts.amount.into()];
+        allows(&mut machine, &Value::from(BTreeMap::from_iter(keys.iter().cloned().zip(values))))
+    })
+}
+
+/// One program, which finds the capability in a data document.
+fn machine_with_data(workload: &Workload) -> Fallible<RegoVM> {
     let mut machine = machine(
         "allow if {
             needs := data.capabilities[input.tool]
@@ -45,7 +62,7 @@ pub fn decider_with_data(workload: &Workload) -> Fallible<Side<'_>> {
     };
     let data = json!({"capabilities": serde_json::Map::from_iter(workload.capabilities.iter().map(needs))});
     machine.set_data(Value::from_json_str(&data.to_string())?)?;
-    Ok(Side::new("regorus (data)", inputs(workload)?, move |(_, input)| allows(&mut machine, input)))
+    Ok(machine)
 }
 
 fn machine(rules: &str) -> Fallible<RegoVM> {

@@ -1,4 +1,4 @@
-//! A whole `poolc check` process, against Cedar parsing and validating inside this one.
+//! A whole `poolc check` process, against Cedar parsing and validating: as a process too, and inside this one.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -12,12 +12,12 @@ use crate::workload::Workload;
 const SMALL: usize = 60;
 const SIZES: [usize; 2] = [SMALL, 1_000];
 const ROUNDS: usize = 3;
-const PASSES: usize = 2;
+const PASSES: usize = 3;
 
 /// A given registry has no Cedar form, so it is set against the small generated one.
 pub fn run(program: &str, given: Option<&str>) -> Fallible {
     println!("Checking a registry, in milliseconds\n");
-    print_header(&["registry", "poolc check", "Cedar", "Cedar / poolc"]);
+    print_header(&["registry", "poolc check", "Cedar, a process", "ratio", "Cedar, a call", "ratio"]);
     for size in SIZES {
         let workload = Workload::new(size);
         let file = env::temp_dir().join(format!("poolc-peers-{}.yaml", process::id()));
@@ -36,8 +36,20 @@ fn compare(label: String, program: &str, registry: &Path, workload: &Workload) -
         return Err(format!("{} does not pass `poolc check`", registry.display()).into());
     }
     let poolc = Side::new("poolc", vec![()], |()| check.status().is_ok_and(|status| status.success()));
-    let times = race(&mut [poolc, cedar::validator(workload)], &[true], ROUNDS, PASSES);
-    let figures = [times[0] * 1e3, times[1] * 1e3, times[1] / times[0]].map(|figure| format!("{figure:.1}"));
+    let texts = cedar::texts(workload);
+    let files = ["schema", "policies"].map(|name| env::temp_dir().join(format!("poolc-peers-{}.{name}", process::id())));
+    files.iter().zip(&texts).try_for_each(|(file, text)| fs::write(file, text))?;
+    let mut validate = Command::new(env::current_exe()?);
+    validate.arg("cedar-validate").args(&files);
+    let as_process = Side::new("Cedar", vec![()], |()| validate.status().is_ok_and(|status| status.success()));
+    let times = race(&mut [poolc, as_process, Side::new("Cedar", vec![texts], cedar::validates)], &[true], ROUNDS, PASSES);
+    files.iter().try_for_each(fs::remove_file)?;
+    let figures = [times[0] * 1e3, times[1] * 1e3, times[1] / times[0], times[2] * 1e3, times[2] / times[0]].map(|figure| format!("{figure:.1}"));
     print_line([label].into_iter().chain(figures));
     Ok(())
+}
+
+pub fn validate_files(schema: &str, policies: &str) -> Fallible {
+    let texts = [fs::read_to_string(schema)?, fs::read_to_string(policies)?];
+    if cedar::validates(&texts) { Ok(()) } else { Err("the policies are not valid".into()) }
 }
