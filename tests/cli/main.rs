@@ -6,6 +6,7 @@ mod docs;
 mod eval;
 mod explain;
 mod files;
+mod import;
 mod init;
 mod policy_tests;
 mod support;

@@ -123,7 +123,9 @@ fn changes(operation: &Operation, capability: &Routed) -> Vec<String> {
         return changes;
     }
     let is_reviewed = written.tags.items().iter().any(|tag| &**tag == REVIEWED_READ);
-    if written.effect.word() == Some(Effect::Read) && operation.effect == Effect::Write && !is_reviewed {
+    let is_held = operation.effect == Effect::Read && written.mode.word() == Some(Mode::Approval);
+    let is_doubted = operation.standing == Standing::NeedsApproval && !is_held && !is_reviewed;
+    if written.effect.word() == Some(Effect::Read) && is_doubted {
         changes
             .push(format!("it is a read here, and not clearly one in the source; if it is, tag it `{REVIEWED_READ}`"));
     }

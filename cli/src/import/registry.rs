@@ -23,6 +23,7 @@ pub fn text(catalog: &Catalog, has_egress: bool) -> String {
         "url": format!("https://mcp.{name}.example/mcp"),
         "auth": {"issuer": format!("https://auth.{name}.example"), "jwks_url": format!("https://auth.{name}.example/jwks.json")},
     });
+    pool["auth"]["claims"] = json!({"roles": "roles"});
     let mut contexts = json!({"member": {"user": "member"}});
     if has_plans {
         pool["plans"] = json!({"database": "PLANS", "review": {"client_id": format!("review.{name}.example")}});
@@ -42,7 +43,7 @@ pub fn text(catalog: &Catalog, has_egress: bool) -> String {
     let is_flat = catalog.operations.len() <= MAX_FLAT;
     for operation in &catalog.operations {
         operation.notes.iter().for_each(|note| yaml.comment(1, note));
-        yaml.entry(1, &catalog.capability(operation), &capability(catalog, operation, is_flat));
+        yaml.block(&catalog.capability(operation), &capability(catalog, operation, is_flat));
     }
     yaml.section("tools");
     if is_flat {

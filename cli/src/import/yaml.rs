@@ -102,6 +102,12 @@ impl Yaml {
         _ = writeln!(self.text, "\n{key}:");
     }
 
+    /// An entry of a section with a line for each key, however short, so that adding one is easy.
+    pub fn block(&mut self, key: &str, map: &Value) {
+        _ = write!(self.text, "  {}:", scalar(key, true));
+        self.value(1, 0, map);
+    }
+
     pub fn entry(&mut self, depth: usize, key: &str, value: &Value) {
         let (key, indent) = (scalar(key, true), "  ".repeat(depth));
         // YAML limits a key without `?` to 1,024 characters.

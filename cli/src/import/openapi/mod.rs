@@ -99,10 +99,11 @@ impl<'d> Written<'d> {
     }
 
     fn is_clearly_a_read(&self) -> bool {
+        let [id, summary] = ["operationId", "summary"].map(|key| text(&self.operation[key]));
         self.has_safe_method()
-            && !name_suggests_change(text(&self.operation["operationId"]))
-            && !starts_with_change(text(&self.operation["summary"]))
-            && !path_suggests_change(self.path)
+            && !name_suggests_change(id)
+            && !starts_with_change(summary)
+            && !path_suggests_change(self.path, &format!("{id:.200} {summary:.200}"))
     }
 
     fn group(&self) -> String {
@@ -138,7 +139,8 @@ impl<'d> Api<'d> {
             request.cannot_send("its server is not the one that the other operations have");
         }
         let address = format!("{}/{}", server.base_path, written.path.strip_prefix('/').unwrap_or(written.path));
-        self.schemas.keep(address.len() + description.len())?;
+        let prose = ["summary", "description"].map(|key| text(&written.operation[key]).len());
+        self.schemas.keep(address.len() + prose.iter().sum::<usize>())?;
         self.parameters(written, &mut request)?;
         self.body(written, &mut request)?;
         if entries(&written.operation["callbacks"]).next().is_some() {

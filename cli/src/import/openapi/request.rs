@@ -155,11 +155,10 @@ impl Request {
         } else if !query.is_empty() && self.through_egress("the query in its path", true) {
             self.fixed_query = query.into();
         }
-        if path.starts_with(REBUILT) {
-            self.through_egress("a path that starts with `@`", true);
-        }
+        // Behind a recipe's name, it cannot be taken for one.
+        let is_clear = !path.starts_with(REBUILT) || self.through_egress("a path that starts with `@`", true);
         let mut names = self.name_fields();
-        let Some(pieces) = path_pieces(path) else {
+        let Some(pieces) = path_pieces(path).filter(|_| is_clear) else {
             self.cannot_send("a route cannot hold its path");
             return "/".into();
         };

@@ -1,0 +1,328 @@
+//! `poolc import`. What reaches the service is tested in tests/worker/import.test.js.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, read};
+
+/// A source, and the registry that it became, which has passed `check`.
+struct Imported {
+    folder: Folder,
+    kind: &'static str,
+    registry: Value,
+    text: String,
+    notes: String,
+}
+
+fn import_in(folder: Folder, kind: &'static str, source: &str, more: &[&str]) -> Imported {
+    let output =
+        folder.write("source.yaml", source).run(&[&["import", kind, "source.yaml", "--name", "x"], more].concat());
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    let check = folder.write("registry.yaml", &output.stdout).run(&["check", "--deny-warnings"]);
+    assert_eq!(check.code, 0, "{}", check.stdout);
+    let registry = yaml_serde::from_str(&output.stdout).unwrap();
+    let imported = Imported { folder, kind, registry, text: output.stdout, notes: output.stderr };
+    assert_eq!(imported.drift(source), [""; 0]);
+    imported
+}
+
+fn import(kind: &'static str, source: &str) -> Imported {
+    import_in(Folder::new(), kind, source, &[])
+}
+
+fn api(paths: Value, schemas: Value) -> String {
+    json!({"openapi": "3.1.0", "paths": paths, "components": {"schemas": schemas}}).to_string()
+}
+
+/// An API whose one operation, `send`, has this body.
+fn sending(schema: Value, schemas: Value) -> String {
+    let body = json!({"content": {"application/json": {"schema": schema}}});
+    api(json!({"/things": {"post": {"operationId": "send", "requestBody": body}}}), schemas)
+}
+
+fn to(name: impl std::fmt::Display) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
+impl Imported {
+    fn capability(&self, name: &str) -> &Value {
+        &self.registry["capabilities"][format!("x.{name}")]
+    }
+
+    /// The decision, or the reason of a denial.
+    fn decide(&self, tool: &str, args: Value) -> String {
+        let call = json!({"tool": tool, "args": args, "context": "member"});
+        let decision = self.folder.pipe(&["eval"], &format!("{call}\n")).json_lines().remove(0);
+        decision["reason"].as_str().or(decision["decision"].as_str()).unwrap().into()
+    }
+
+    fn drift(&self, source: &str) -> Vec<String> {
+        let args = ["import", self.kind, "source.yaml", "--check", "--format", "json"];
+        let output = self.folder.write("source.yaml", source).run(&args);
+        assert_eq!(output.stderr, "");
+        let found = output.json_lines().remove(0)["drift"].as_array().unwrap().clone();
+        assert_eq!(output.code, i32::from(!found.is_empty()));
+        let line = |it: &Value| ["kind", "operation", "message"].map(|key| it[key].as_str().unwrap()).join(": ");
+        found.iter().map(line).collect()
+    }
+}
+
+#[test]
+fn an_api_becomes_reads_and_writes_that_need_approval() {
+    let pets = import("openapi", &read("examples/pets.openapi.yaml"));
+    for (tool, args, expected) in [
+        ("list_pets", json!({"limit": 1, "tag": ["a"]}), "read"),
+        ("list_pets", json!({"limit": 0}), "invalid_arguments"),
+        ("get_pet", json!({"name": ".."}), "invalid_arguments"),
+        ("create_pet", json!({"name": "Rex", "colour": null, "mother": {"name": "Ada"}}), "approval"),
+        ("create_pet", json!({"name": "Rex", "colour": "green"}), "invalid_arguments"),
+        ("create_pet", json!({"name": "Rex", "id": 1}), "invalid_arguments"),
+        // The Pool would put it in the body, where the API would not see it.
+        ("create_pet", json!({"name": "Rex", "notify": false}), "invalid_arguments"),
+        ("replace_pet", json!({"path_name": "Rex", "name": "Max"}), "approval"),
+        ("delete_pet", json!({"name": "Rex"}), "approval"),
+        ("caption_photos", json!({}), "forbidden"),
+    ] {
+        assert_eq!(pets.decide(tool, args.clone()), expected, "{tool} {args}");
+    }
+    assert_eq!(pets.capability("book_visit")["route"], json!({"to": "x_upstream POST /v1/visits", "encoding": "form"}));
+    let vaccinated = &pets.capability("create_pet")["input"]["properties"]["vaccinated"];
+    assert_eq!(vaccinated, &json!({"type": "boolean", "description": "Default: false."}));
+    assert!(pets.notes.contains("the query parameter `notify` of a POST is left out\n      in POST /pets\n"));
+    assert_eq!(pets.text, import("openapi", &read("examples/pets.openapi.yaml")).text);
+}
+
+#[test]
+fn a_get_that_sounds_like_a_change_needs_approval() {
+    let source = api(
+        json!({
+            "/logout": {"get": {"operationId": "getLogout"}},
+            "/a": {"get": {"operationId": "user_delete"}},
+            "/b": {"get": {"operationId": "b", "summary": "Resets the counter"}},
+            "/chat.update": {"get": {}},
+            "/c": {"post": {"operationId": "searchThings"}},
+            "/update": {"get": {"operationId": "getLastUpdate"}},
+        }),
+        json!({}),
+    );
+    let (plain, egress) =
+        (import("openapi", &source), import_in(Folder::new(), "openapi", &source, &["--egress", "e"]));
+    for tool in ["get_logout", "user_delete", "b", "get_chat_update", "search_things"] {
+        assert_eq!(plain.decide(tool, json!({})), "approval", "{tool}");
+        assert_eq!(egress.capability(tool)["effect"], "write", "{tool}");
+    }
+    assert_eq!(plain.decide("get_last_update", json!({})), "read");
+}
+
+#[test]
+fn a_tool_is_a_read_only_if_all_signs_agree() {
+    let tool =
+        |name: &str, hints: Value| json!({"name": name, "annotations": hints, "inputSchema": {"type": "object"}});
+    let tools = [
+        tool("getA", json!({"readOnlyHint": true})),
+        tool("get_b", json!({})),
+        tool("get_c", json!({"readOnlyHint": "true"})),
+        tool("get_d", json!({"readOnlyHint": true, "destructiveHint": true})),
+        tool("delete_e", json!({"readOnlyHint": true})),
+        tool("get f", json!({"readOnlyHint": true})),
+    ];
+    let server = import("mcp", &json!({"id": 1, "result": {"tools": tools, "nextCursor": "2"}}).to_string());
+    let decisions = ["get_a", "get_b", "get_c", "get_d", "delete_e", "get_f"].map(|it| server.decide(it, json!({})));
+    assert_eq!(decisions, ["read", "approval", "approval", "approval", "approval", "forbidden"]);
+    assert_eq!(server.capability("get_a")["route"], "x_upstream getA");
+    assert!(server.notes.contains("one page of several"));
+
+    let notes = import("mcp", &read("examples/notes.tools.json"));
+    assert_eq!(notes.decide("notes_save", json!({"text": 1})), "invalid_arguments");
+}
+
+#[test]
+fn references_that_loop_or_multiply_stay_small() {
+    let mut schemas = json!({"loop": to("loop"), "wide60": {"type": "string"}, "all60": {"type": "object"}});
+    for level in 0..60 {
+        let (wide, all) = (to(format!("wide{}", level + 1)), to(format!("all{}", level + 1)));
+        schemas[format!("wide{level}")] = json!({"type": "object", "properties": {"a": wide, "b": wide, "c": wide}});
+        schemas[format!("all{level}")] = json!({"type": "object", "allOf": [all, all, all, all]});
+    }
+    for name in ["loop", "all0", "missing"] {
+        let imported = import("openapi", &sending(to(name), schemas.clone()));
+        assert!(imported.text.len() < 2000, "{name}");
+        assert_eq!(imported.decide("send", json!({"a": 1})), "approval", "{name}");
+    }
+    let wide = import("openapi", &sending(to("wide0"), schemas));
+    assert!(wide.text.len() < 100_000 && wide.notes.contains("only in its upper levels"));
+    assert_eq!(wide.decide("send", json!({"a": {"b": 1}})), "invalid_arguments");
+}
+
+#[test]
+fn a_constraint_that_is_dropped_refuses_nothing_valid() {
+    let (ahead, behind) = (json!({"pattern": "^(?=a)"}), json!({"pattern": "^(?=b)"}));
+    let properties = json!({
+        "one": {"oneOf": [ahead, behind]},
+        "not": {"not": ahead},
+        "if": {"if": ahead, "then": {"maxLength": 0}},
+        "map": {"patternProperties": {"^(?=b)": {}}, "additionalProperties": false},
+        "exact": {"oneOf": [{"type": "integer"}, {"type": "number"}]},
+    });
+    let imported = import("openapi", &sending(json!({"properties": properties}), json!({})));
+    assert_eq!(imported.decide("send", json!({"one": "b", "not": "b", "if": "b", "map": {"b": 1}})), "approval");
+    assert_eq!(imported.decide("send", json!({"exact": 1})), "invalid_arguments");
+    assert!(imported.notes.contains("the pattern `^(?=a)` is not enforced"));
+}
+
+#[test]
+fn text_stays_text() {
+    let long = "k".repeat(1100);
+    let texts = [
+        "<<",
+        "a\nmode: auto",
+        "*a",
+        "# b",
+        "1.10",
+        "no",
+        "null",
+        "",
+        "a: b",
+        "{a}",
+        "\u{1b}[2J\u{85}\u{2028}😀",
+        "\"\\",
+        "- a",
+    ];
+    let properties: Value = texts.iter().map(|text| (*text, json!({"type": "string", "enum": texts}))).collect();
+    let headers: Value = texts.iter().map(|text| json!({"name": format!("h{text}"), "in": "header"})).collect();
+    let mut source: Value = serde_json::from_str(&sending(json!({"properties": properties}), json!({}))).unwrap();
+    source["paths"]["/things"]["parameters"] = headers;
+    source["paths"]["/things"]["post"]["summary"] = format!("{}: sk_live_{}", texts[1], "a1b2c3d4e5f6").into();
+    source["paths"]["/long"] = json!({"get": {"parameters": [{"name": long, "in": "query"}]}});
+    let imported = import_in(Folder::new(), "openapi", &source.to_string(), &["--egress", "egress"]);
+    assert_eq!(imported.capability("send")["input"]["properties"], properties);
+    assert_eq!(imported.decide("send", texts.iter().map(|text| (*text, *text)).collect()), "approval");
+    assert_eq!(imported.decide("get_long", json!({long: 1})), "read");
+    assert_eq!(imported.registry["tools"]["send"]["description"], "a\nmode: auto: …");
+    assert!(!imported.notes.contains('\u{1b}') && !imported.notes.contains("\nmode"));
+    let script = std::fs::read_to_string(imported.folder.0.path().join("egress/worker.js")).unwrap();
+    assert_eq!(script, read("cli/assets/egress/worker.js"));
+}
+
+#[test]
+fn a_path_that_strays_is_forbidden() {
+    let paths = ["/a/../b", "/a/%2E%2e", "//host.example/a", "/a/{b", "/a\\b", "/go/https://host.example", "/@x/a"];
+    let paths: Value = paths.iter().map(|path| (*path, json!({"get": {}}))).collect();
+    let imported = import("openapi", &api(paths, json!({})));
+    let modes: Vec<_> = imported.registry["capabilities"].as_object().unwrap().values().map(|it| &it["mode"]).collect();
+    assert_eq!(modes, ["forbidden"; 7]);
+}
+
+#[test]
+fn references_reach_nearby_files_only() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    folder
+        .write("parts/a.yaml", "A: {$ref: 'b.yaml#/B'}")
+        .write("parts/b.yaml", "B: {$ref: '#/C'}\nC: {type: integer}");
+    folder.write(".hidden.yaml", "description: private");
+    elsewhere.write("far.yaml", "description: private");
+    let properties = json!({
+        "near": {"$ref": "parts/a.yaml#/A"},
+        "hidden": {"$ref": ".hidden.yaml"},
+        "far": {"$ref": elsewhere.0.path().join("far.yaml")},
+    });
+    let imported = import_in(folder, "openapi", &sending(json!({"properties": properties}), json!({})), &[]);
+    assert_eq!(
+        imported.capability("send")["input"]["properties"],
+        json!({"near": {"type": "integer"}, "hidden": {}, "far": {}})
+    );
+    assert!(imported.notes.contains("far.yaml is not read"));
+}
+
+#[test]
+fn a_large_catalog_is_grouped_under_unique_names() {
+    let operation = json!({"operationId": format!("größe {}", "long ".repeat(30)), "tags": ["Big Things"]});
+    let paths: Value = (0..50).map(|at| (format!("/t{at}"), json!({"get": operation, "put": operation}))).collect();
+    let imported = import("openapi", &api(paths, json!({})));
+    let tools = imported.registry["tools"].as_object().unwrap();
+    let sizes: Vec<_> =
+        tools.iter().map(|(name, tool)| (&**name, tool["actions"].as_object().unwrap().len())).collect();
+    let expected =
+        [("big_things_read", 40), ("big_things_read_2", 10), ("big_things_write", 40), ("big_things_write_2", 10)];
+    assert_eq!(sizes, expected);
+}
+
+#[test]
+fn drift_is_what_the_source_changed() {
+    let source = read("examples/pets.openapi.yaml");
+    let pets = import("openapi", &source);
+    let edited = pets
+        .text
+        .replace("x.get_pet", "pet.show")
+        .replace("x_upstream", "pets")
+        .replace("effect: read", "effect: read\n    roles: approver");
+    pets.folder.write("registry.yaml", edited);
+    assert_eq!(pets.drift(&source.replace("default: 20", "description: How many.")), [""; 0]);
+    let changed = source
+        .replace("    delete: {operationId: deletePet", "    patch: {operationId: mendPet")
+        .replace("name: tag,", "name: owner, required: true,")
+        .replace("reason: {type: string}", "reason: {type: integer}");
+    assert_eq!(
+        pets.drift(&changed),
+        [
+            "changed: GET /pets: the argument `owner` is new, and required",
+            "changed: GET /pets: the argument `tag` is gone",
+            "removed: DELETE /v1/pets/{name}: the source no longer has it",
+            "changed: POST /visits: the argument `reason` has another schema",
+            "added: PATCH /pets/{name}: no capability routes to it",
+        ]
+    );
+}
+
+#[test]
+fn a_read_that_became_a_write_is_drift_until_someone_vouches_for_it() {
+    let source = read("examples/notes.tools.json");
+    let (notes, changed) = (import("mcp", &source), source.replace("true", "false"));
+    assert!(notes.drift(&changed)[0].starts_with("changed: searchNotes: it is a read here"));
+    notes.folder.write("registry.yaml", notes.text.replace("effect: read", "effect: read\n    tags: reviewed-read"));
+    assert_eq!(notes.drift(&changed), [""; 0]);
+}
+
+#[test]
+fn the_egress_folder_keeps_what_people_wrote() {
+    let source = read("examples/pets.openapi.yaml");
+    let folder = import_in(Folder::new(), "openapi", &source, &["--egress", "egress"]).folder;
+    let run = |more: &[&str]| folder.run(&[&["import", "openapi", "source.yaml", "--egress"], more].concat());
+    folder.write("egress/worker.js", "mine").write("source.yaml", source.replace("X-Api-Key", "X-Key"));
+    assert_eq!([run(&["egress", "--check"]).code, run(&["egress"]).code, run(&["egress", "--check"]).code], [1, 0, 0]);
+    assert_eq!(std::fs::read_to_string(folder.0.path().join("egress/worker.js")).unwrap(), "mine");
+    folder.write("one/wrangler.json", "{}").write("other/api.json", "{}");
+    assert_eq!([run(&["one"]).code, run(&["other"]).code], [2, 2]);
+}
+
+#[test]
+fn a_source_of_the_wrong_kind_is_refused() {
+    for (kind, source, message) in [
+        ("openapi", "swagger: '2.0'", "Swagger 2.0"),
+        ("openapi", "openapi: 4.0.0", "reads 3.0 and 3.1"),
+        ("openapi", "openapi: 3.0.0", "no operations"),
+        ("openapi", "a: [", "not valid YAML"),
+        ("openapi", "[]", "no `openapi` key"),
+        ("mcp", "{}", "no tools"),
+        ("mcp", "tools: [1]", "no `name`"),
+    ] {
+        let output = Folder::new().write("source.yaml", source).run(&["import", kind, "source.yaml"]);
+        assert!(output.code == 2 && output.stdout.is_empty() && output.stderr.contains(message), "{output:?}");
+    }
+}
+
+#[test]
+fn the_manual_page_runs() {
+    let folder = Folder::new();
+    for name in ["pets.openapi.yaml", "notes.tools.json"] {
+        folder.write(name, read(&format!("examples/{name}")));
+    }
+    let page = read("docs/import.md");
+    let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("poolc ")).collect();
+    assert!(commands.len() > 3);
+    for line in commands {
+        let (command, file) = line.split_once(" > ").unwrap_or((line, "output"));
+        let output = folder.run(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(output.code, 0, "{line}: {output:?}");
+        folder.write(file, output.stdout);
+    }
+}
