@@ -1,11 +1,12 @@
 // Who may decide a plan and see it, and what becomes of it, on workerd's D1.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { startBank } from "./support/bank.js";
+import { BANK, startBank } from "./support/bank.js";
 import { eventually } from "./support/plans.js";
 import { REVISIONS } from "./support/pool.js";
-import { folderWith } from "./support/poolc.js";
+import { folderWith, registryFile } from "./support/poolc.js";
 
 const [PROPOSAL, APPROVAL, QUORUM] = [5, 50_000, 5_000_000];
 const bank = await startBank();
@@ -220,4 +221,19 @@ test("a restart loses no vote and no event, and sends nothing again", async (t) 
   assert.deepEqual([await later.state(inFlight), later.ledger.keys], ["unknown", [half.id]]);
   const story = () => later.audit.filter(({ plan }) => plan === inFlight.id).map((it) => it.event ?? it.outcome);
   await eventually(() => ["planned", "vote", "executing", "unknown"].every((event) => story().includes(event)));
+});
+
+test("without a context service, a deployment that unmaps a group takes its votes away", async (t) => {
+  const byGroups = (groups) =>
+    registryFile(readFileSync(BANK, "utf8").replace(/ {2}context: .*/, `    groups: {clerks: clerk, ${groups}}`));
+  const persist = folderWith();
+  const before = await startBank({ persist }, byGroups("leads: manager"));
+  const plan = await before.prepare(QUORUM);
+  await before.approve("manager", plan);
+  await before.pool.stop();
+
+  const later = await startBank({ persist }, byGroups("directors: manager"));
+  t.after(later.pool.stop);
+  assert.equal((await later.approve("second-manager", plan)).plan.state, "pending");
+  assert.equal((await later.approve("manager", plan)).plan.state, "executed");
 });

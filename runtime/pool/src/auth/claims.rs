@@ -20,8 +20,8 @@ pub(crate) struct Caller {
     /// The OAuth client, or empty.
     pub client_id: String,
     pub expires: u64,
-    /// The rest of the context, for a Pool without a context service.
-    facts: Value<'static>,
+    /// Kept only without a context service. A plan stores them as they came, so that a later registry reads them anew.
+    claims: Value<'static>,
     context: OnceCell<Rc<Loaded>>,
     cache_key: OnceCell<String>,
 }
@@ -59,16 +59,16 @@ impl Caller {
             scopes: scopes.into_iter().flat_map(texts).flat_map(|list| list.split(' ')).map(str::to_owned).collect(),
         };
         let client_id = CLIENT_CLAIMS.iter().find_map(|name| identifier(&claims, name)).unwrap_or_default();
-        let facts = if tables.settings.context.is_some() { Value::Map(Vec::new()) } else { facts(tables, &claims) };
-        Ok(Self { identity, client_id, expires, facts, context: OnceCell::new(), cache_key: OnceCell::new() })
+        let claims = if tables.settings.context.is_some() { Value::Null } else { claims.to_static() };
+        Ok(Self { identity, client_id, expires, claims, context: OnceCell::new(), cache_key: OnceCell::new() })
     }
 
     /// As plans, votes and sessions store it.
     pub fn to_value(&self) -> Value<'_> {
         let Identity { tenant, workspace, user, installation, scopes } = &self.identity;
         Value::map([
+            ("claims", self.claims.borrowed()),
             ("client_id", (*self.client_id).into()),
-            ("facts", self.facts.borrowed()),
             ("installation", installation.as_deref().into()),
             ("scopes", scopes.iter().map(String::as_str).collect()),
             ("tenant", (**tenant).into()),
@@ -86,13 +86,15 @@ impl Caller {
             scopes: stored.get("scopes").into_iter().flat_map(texts).map(str::to_owned).collect(),
         };
         let client_id = identifier(stored, "client_id").unwrap_or_default();
-        let facts = stored.get("facts").map_or(Value::Map(Vec::new()), Value::to_static);
-        Some(Self { identity, client_id, expires: 0, facts, context: OnceCell::new(), cache_key: OnceCell::new() })
+        let claims = stored.get("claims").map(Value::to_static).unwrap_or_default();
+        Some(Self { identity, client_id, expires: 0, claims, context: OnceCell::new(), cache_key: OnceCell::new() })
     }
 
     /// The context as far as the token tells it.
     pub fn claimed_context(&self, tables: &'static Tables) -> &Rc<Loaded> {
-        self.context.get_or_init(|| Loaded::new(tables, &self.identity, &self.facts))
+        let facts =
+            || if tables.settings.context.is_some() { Value::Map(Vec::new()) } else { facts(tables, &self.claims) };
+        self.context.get_or_init(|| Loaded::new(tables, &self.identity, &facts()))
     }
 
     pub fn cache_key(&self, tables: &Tables) -> &str {

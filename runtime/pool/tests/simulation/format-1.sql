@@ -6,7 +6,7 @@ INSERT INTO poolc_plans (args, created, demands, due, expires, hash, id, origin,
   1800003600000,
   'fa01f21500b7e5c01b03ceacb9ee342e69605e038ac59d1c4774f1382e402070',
   '8433fba145f2d1cf7a3cd617f67e7824',
-  '{"caller":{"client_id":"","facts":{},"installation":null,"scopes":[],"tenant":"default","user":"requester","workspace":"default"},"canonical":false,"description":"Pays.","envelope":{"channel":null,"client_id":null,"connectors":[],"correlation_id":"2fa9d7bf8771701c8912fd0b748d510b","effect":"write","idempotency_key":"8433fba145f2d1cf7a3cd617f67e7824","installation_id":null,"policy_version":null,"purpose":"call","roles":["member","manager"],"tenant_id":"default","traceparent":"00-2fa9d7bf8771701c8912fd0b748d510b-03334526da243828-00","user_id":"requester","workspace_id":"default"},"fingerprint":"40058e93b3e922e0e5eb778d4269977c2600d4da66f0c7f7ea6ac7e076d30646","keyed":false,"promote":true,"reconcile":true,"redact":[],"waited":true}',
+  '{"caller":{"claims":null,"client_id":"","installation":null,"scopes":[],"tenant":"default","user":"requester","workspace":"default"},"canonical":false,"description":"Pays.","envelope":{"channel":null,"client_id":null,"connectors":[],"correlation_id":"2fa9d7bf8771701c8912fd0b748d510b","effect":"write","idempotency_key":"8433fba145f2d1cf7a3cd617f67e7824","installation_id":null,"policy_version":null,"purpose":"call","roles":["member","manager"],"tenant_id":"default","traceparent":"00-2fa9d7bf8771701c8912fd0b748d510b-03334526da243828-00","user_id":"requester","workspace_id":"default"},"fingerprint":"40058e93b3e922e0e5eb778d4269977c2600d4da66f0c7f7ea6ac7e076d30646","keyed":false,"promote":true,"reconcile":true,"redact":[],"waited":true}',
   '{}',
   null,
   '810063332555b44a5ebeffb74f1d13fd75ce0bab0b2410ca2e1fd7d35d99b5e4',
@@ -20,7 +20,7 @@ INSERT INTO poolc_plans (args, created, demands, due, expires, hash, id, origin,
   'default'
 );
 INSERT INTO poolc_votes (caller, plan, roles, time, voter) VALUES (
-  '{"client_id":"","facts":{},"installation":null,"scopes":[],"tenant":"default","user":"first","workspace":"default"}',
+  '{"claims":null,"client_id":"","installation":null,"scopes":[],"tenant":"default","user":"first","workspace":"default"}',
   '8433fba145f2d1cf7a3cd617f67e7824',
   '["member","manager"]',
   1800000000000,
