@@ -1,3 +1,4 @@
+export const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export const figure = (value, digits = 0) =>
@@ -14,8 +15,8 @@ export function printHead(title, ...columns) {
 export const SIDE_COLUMNS = ["poolc", "stack", "floor", "stack / poolc", "poolc / floor"];
 
 /** The cells under `SIDE_COLUMNS`, from rounds that each hold the three sides' times. */
-export function sideCells(rounds, digits = 0) {
-  const times = [0, 1, 2].map((side) => median(rounds.map((round) => round[side])));
+export function sideCells(rounds, average, digits = 0) {
+  const times = [0, 1, 2].map((side) => average(rounds.map((round) => round[side])));
   const [poolc, stack, floor] = times;
   return [...times.map((time) => figure(time, digits)), figure(stack / poolc, 2), figure(poolc / floor, 2)];
 }

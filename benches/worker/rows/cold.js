@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { callOf } from "../agreement.js";
 import { emptySide, sidesFor } from "../sides.js";
-import { figure, printHead, printRow, SIDE_COLUMNS, sideCells } from "../table.js";
+import { figure, median, printHead, printRow, SIDE_COLUMNS, sideCells } from "../table.js";
 import { configure, start } from "../workerd.js";
 import { capabilities, lines } from "../workload.js";
 
@@ -33,6 +33,6 @@ export async function cold(sizes) {
         round.push(milliseconds - base.milliseconds);
       }
     }
-    printRow(figure(size), ...sideCells(rounds, 1));
+    printRow(figure(size), ...sideCells(rounds, median, 1));
   }
 }

@@ -3,11 +3,11 @@
 import { eventually } from "../../../tests/worker/support/plans.js";
 import { assertSameDecisions, assertSameWork, callOf } from "../agreement.js";
 import { sidesFor } from "../sides.js";
-import { figure, printHead, printRow, SIDE_COLUMNS, sideCells } from "../table.js";
+import { figure, mean, printHead, printRow, SIDE_COLUMNS, sideCells } from "../table.js";
 import { configure, message, start } from "../workerd.js";
 import { capabilities, isAllowed, lines } from "../workload.js";
 
-const [WARM_UP_ROUNDS, ROUNDS] = [4, 9];
+const [WARM_UP_ROUNDS, ROUNDS] = [15, 25];
 const IN_FLIGHT = 4;
 
 function casesFor(all) {
@@ -17,15 +17,20 @@ function casesFor(all) {
     const requests = allowed.slice(0, count).map((capability) => callOf(capability.name, given));
     return { name, count, requests, data: { lines: lines(result) }, isAudited: true };
   };
-  const list = { name: "`tools/list`", count: 24_000 / all.length, requests: [message("tools/list")], data: null };
-  const small = read("read, 400 B result", 1000, 400, 0);
+  const list = {
+    name: "`tools/list`",
+    count: Math.max(6000 / all.length, IN_FLIGHT),
+    requests: [message("tools/list")],
+    data: null,
+  };
+  const small = read("read, 400 B result", 200, 400, 0);
   if (all.length > 60) return [small, list];
   return [
     small,
-    read("read, 18 KB result", 300, 18_000, 0),
-    read("read, 1 MB result", 12, 1e6, 0),
-    read("read, 18 KB arguments", 300, 400, 18_000),
-    read("read, 1 MB arguments", 12, 400, 1e6),
+    read("read, 18 KB result", 80, 18_000, 0),
+    read("read, 1 MB result", 4, 1e6, 0),
+    read("read, 18 KB arguments", 80, 400, 18_000),
+    read("read, 1 MB arguments", 4, 400, 1e6),
     list,
   ];
 }
@@ -52,7 +57,8 @@ export async function warm(sizes) {
       await assertSameWork(servers, work.requests[0], work.data);
       const rounds = Array.from({ length: WARM_UP_ROUNDS + ROUNDS }, () => []);
       for (const round of rounds) for (const server of servers) round.push(await turn(server, work));
-      printRow(figure(size), work.name, ...sideCells(rounds.slice(WARM_UP_ROUNDS)));
+      // A median would leave out the turns that collect garbage.
+      printRow(figure(size), work.name, ...sideCells(rounds.slice(WARM_UP_ROUNDS), mean));
     }
     await Promise.all(servers.map((server) => server.stop()));
   }
