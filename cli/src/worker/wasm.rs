@@ -42,7 +42,10 @@ pub fn compile(cache: &Cache, sources: &Files, profile: Profile) -> Result<Vec<u
     for name in names.filter(|name| name.starts_with("CARGO_PROFILE_")) {
         cargo.env_remove(name);
     }
-    cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_ENCODED_RUSTFLAGS", remappings(folder, &sysroot)?.join("\x1f"));
+    let mut flags = remappings(folder, &sysroot)?;
+    // Otherwise the linker pads every index and address to five bytes.
+    flags.push("-Clink-arg=--compress-relocations".into());
+    cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     output(&mut cargo).ok_or_else(|| cargo_failed(folder))?;
     fs::read(&built).map_err(cannot("read", &built))
 }
