@@ -19,8 +19,10 @@ import module from "./pool.wasm";
  * @typedef {{kind: "fetch", limit: number, session: boolean} & Target} Fetch
  * @typedef {{kind: "operate", operation: keyof typeof OPERATIONS, binding: string, key: string, seconds: number}} Operate
  * @typedef {{kind: "verify", algorithm: {name: string, hash?: string}, key: string, split: number}} Verify
- * @typedef {{timeout: number} & (Fetch | Operate | Verify | {kind: "body", limit: number} | {kind: "sleep"})} Effect
+ * @typedef {{kind: "body", limit: number}} Read
+ * @typedef {{timeout: number} & (Fetch | Operate | Verify | Read | {kind: "digest"} | {kind: "sleep"})} Effect
  * @typedef {{status: number, chunks: Uint8Array[]}} Outcome
+ * @typedef {{ended: boolean, abort?: AbortController}} Progress
  * @typedef {Record<string, any>} Env
  */
 
@@ -37,6 +39,9 @@ const SWOLLEN = 32 * MIB;
 /** How long past its last deadline a request is taken to have been cancelled by the runtime. */
 const GRACE_MS = 5000;
 const MAX_KEYS = 64;
+/** The buffers for a body of unknown length. */
+const [FIRST_READ, LARGEST_READ] = [8 << 10, 128 << 10];
+const NOTHING = new Uint8Array();
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -69,6 +74,16 @@ const OPERATIONS = {
   secret: async (/** @type {string} */ text) => text,
 };
 
+let entropy = NOTHING;
+
+/** Drawn for many requests at once, and each handed out once. @param {number} length */
+function randomBytes(length) {
+  if (entropy.length < length) entropy = crypto.getRandomValues(new Uint8Array(length + 4096));
+  const taken = entropy.subarray(0, length);
+  entropy = entropy.subarray(length);
+  return taken;
+}
+
 /** One instance of the wasm module. */
 class Core {
   /** @param {Env} env */
@@ -76,7 +91,7 @@ class Core {
     const shim = {
       now: () => Date.now(),
       /** @type {(address: number, length: number) => void} */
-      random: (address, length) => void this.bytes(address, length).set(crypto.getRandomValues(new Uint8Array(length))),
+      random: (address, length) => void this.bytes(address, length).set(randomBytes(length)),
     };
     this.wasm = /** @type {Exports} */ (/** @type {unknown} */ (new WebAssembly.Instance(module, { shim }).exports));
     const bindings = Object.keys(env).toSorted().join("\n");
@@ -144,9 +159,10 @@ class Job {
   /** @param {string} entry */
   start(entry) {
     const { core, request } = this;
+    const { headers } = request;
     let head = `${entry}\n${request.method}\n${request.url}`;
     for (const name of core.headers) {
-      const value = request.headers.get(name);
+      const value = headers.get(name);
       if (value !== null) head += `\n${name}\n${value}`;
     }
     this.step(() => core.wasm.pool_start(this.id, core.write(head)));
@@ -213,44 +229,47 @@ class Job {
   launch(operation, effect, body) {
     this.waiting++;
     this.overdue = Math.max(this.overdue, Date.now() + effect.timeout + GRACE_MS);
-    const abort = new AbortController();
-    let ended = false;
+    /** @type {Progress} */
+    const progress = { ended: false };
     /** @param {Outcome} outcome */
     const end = (outcome) => {
-      if (ended) return;
-      ended = true;
+      if (progress.ended) return;
+      progress.ended = true;
       clearTimeout(timer);
-      if (outcome.status < 0) abort.abort();
+      if (outcome.status < 0) progress.abort?.abort();
       this.resume(operation, outcome);
     };
     const timer = setTimeout(() => end(TIMEOUT), effect.timeout);
-    this.perform(effect, body, abort.signal)?.then(end, () => end(BROKEN));
+    this.perform(effect, body, progress)?.then(end, () => end(BROKEN));
   }
 
-  /** @param {Effect} effect @param {Bytes | null} body @param {AbortSignal} signal */
-  perform(effect, body, signal) {
+  /** @param {Effect} effect @param {Bytes | null} body @param {Progress} progress */
+  perform(effect, body, progress) {
     switch (effect.kind) {
       case "body":
-        return this.read(this.request, 0, effect.limit, signal);
+        return this.read(this.request, 0, effect.limit, progress);
       case "fetch":
-        return this.fetch(effect, body, signal);
+        return this.fetch(effect, body, progress);
       case "operate":
         return this.operate(effect, body);
       case "verify":
-        return verify(effect, body ?? new Uint8Array());
+        return verify(effect, body ?? NOTHING);
+      case "digest":
+        return digest(body ?? NOTHING);
       case "sleep":
         return undefined;
     }
   }
 
-  /** @param {Fetch} effect @param {Bytes | null} body @param {AbortSignal} signal */
-  async fetch({ binding, object, url, method, headers, limit, session }, body, signal) {
+  /** @param {Fetch} effect @param {Bytes | null} body @param {Progress} progress */
+  async fetch({ binding, object, url, method, headers, limit, session }, body, progress) {
     const bound = binding === null ? globalThis : this.env[binding];
     const target = object === null ? bound : bound?.getByName?.(object);
     if (typeof target?.fetch !== "function") return UNBOUND;
+    const abort = (progress.abort = new AbortController());
     /** @type {Response} */
-    const response = await target.fetch(url, { method, headers, body, signal, redirect: "manual" });
-    const outcome = await this.read(response, response.status, limit, signal);
+    const response = await target.fetch(url, { method, headers, body, signal: abort.signal, redirect: "manual" });
+    const outcome = await this.read(response, response.status, limit, progress);
     if (!session) return outcome;
     return {
       ...outcome,
@@ -268,25 +287,28 @@ class Job {
 
   /**
    * A body, unless it is over its limit or the isolate's budget.
-   * @param {Request | Response} message @param {number} status @param {number} limit @param {AbortSignal} signal
+   * @param {Request | Response} message @param {number} status @param {number} limit @param {Progress} progress
    * @returns {Promise<Outcome>}
    */
-  async read({ body, headers }, status, limit, signal) {
+  async read({ body, headers }, status, limit, progress) {
     if (body === null) return bare(status);
     // A declared length is reserved at once, so that of many large bodies some get through whole.
     let reserved = Math.max(Number(headers.get("content-length")) || 0, 0);
     const early = this.admit(reserved, reserved, limit);
     if (early) return early;
     const chunks = [];
-    const reader = body.getReader();
+    const reader = body.getReader({ mode: "byob" });
     for (let length = 0; ;) {
-      const { value } = await reader.read();
-      if (value === undefined) return { status, chunks };
+      // Each read is costly, so it waits for a full buffer. Only the body's end leaves one short.
+      const wanted = reserved > length ? reserved - length + 1 : Math.min(FIRST_READ + length, LARGEST_READ);
+      const room = Math.min(wanted, limit + 1 - length);
+      const { value = NOTHING } = await reader.readAtLeast(room, new Uint8Array(room));
       length += value.length;
-      const refusal = signal.aborted ? TIMEOUT : this.admit(Math.max(length - reserved, 0), length, limit);
+      const refusal = progress.ended ? TIMEOUT : this.admit(Math.max(length - reserved, 0), length, limit);
       if (refusal) return refusal;
       reserved = Math.max(reserved, length);
       chunks.push(value);
+      if (value.length < room) return { status, chunks };
     }
   }
 
@@ -325,6 +347,11 @@ async function verify({ algorithm, key, split }, body) {
     // WebCrypto throws on a key or a signature of the wrong shape.
     return bare(0);
   }
+}
+
+/** @param {Bytes} body @returns {Promise<Outcome>} */
+async function digest(body) {
+  return { status: 0, chunks: [new Uint8Array(await crypto.subtle.digest("SHA-256", body))] };
 }
 
 /** The runtime cancels a request 30 s after its client left, timers included, and tells nobody. */

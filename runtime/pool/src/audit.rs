@@ -29,6 +29,13 @@ pub(crate) struct Record<'a> {
     pub success: &'static str,
 }
 
+/// A call's arguments, as far as an event may show them.
+struct Input {
+    complaint: Option<String>,
+    redacted: Vec<&'static str>,
+    json: Option<String>,
+}
+
 /// The number of the gate that gives a reason. An invalid context comes before the first.
 fn gate(reason: Reason) -> u32 {
     [0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 12, 13][reason as usize]
@@ -53,11 +60,43 @@ impl<'a> Record<'a> {
         evidence: Option<&Evidence>,
         plan: Option<&str>,
     ) -> String {
+        let input = self.input(visit.tables);
+        let hash = input.as_ref().and_then(|it| it.json.as_deref()).map(sha256);
+        self.write(visit, outcome, evidence, plan, input, hash)
+    }
+
+    /// As `event`, at the call's end and with the host's hash: the arguments may be megabytes long.
+    pub async fn closing_event<H: Host>(
+        &self,
+        visit: &Visit<'_, H>,
+        outcome: &str,
+        evidence: Option<&Evidence>,
+    ) -> String {
+        let input = self.input(visit.tables);
+        let hash = match input.as_ref().and_then(|it| it.json.as_deref()) {
+            Some(json) => Some(visit.host.sha256(json).await),
+            None => None,
+        };
+        self.write(visit, outcome, evidence, self.plan.as_deref(), input, hash)
+    }
+
+    fn write<H: Host>(
+        &self,
+        visit: &Visit<H>,
+        outcome: &str,
+        evidence: Option<&Evidence>,
+        plan: Option<&str>,
+        input: Option<Input>,
+        hash: Option<String>,
+    ) -> String {
         let (tables, identity, now) = (visit.tables, &self.caller.identity, visit.host.now());
         let (context, decision) = (self.decided.as_ref().map(|it| &it.0), self.decided.as_ref().map(|it| &it.2));
         let clipped = |name: &'a str| Value::from(&name[..name.floor_char_boundary(128)]);
         let down = self.decided.iter().flat_map(|(_, down, _)| tables.down_names(down));
-        let (input, arguments) = self.input(tables);
+        let (input, arguments) = input.map_or((Value::Null, None), |Input { complaint, redacted, json }| {
+            let redacted = redacted.into_iter().collect();
+            (Value::map([("invalid", complaint.into()), ("redacted", redacted), ("sha256", hash.into())]), json)
+        });
         let fields = [
             ("action", self.call.action().map(clipped).into()),
             (
@@ -109,22 +148,15 @@ impl<'a> Record<'a> {
 
     /// The hash is of the arguments without what is redacted: a short secret could be found from its hash.
     /// Arguments that do not fit are left out whole, since a secret may then be under any name.
-    fn input(&self, tables: &'static Tables) -> (Value<'static>, Option<String>) {
-        let Some(capability) = self.call.capability(tables) else { return (Value::Null, None) };
+    fn input(&self, tables: &'static Tables) -> Option<Input> {
+        let capability = self.call.capability(tables)?;
         let redacted: Vec<_> = tables.texts(tables.details_of(capability).redact).collect();
         let complaint = self.call.complaint(tables);
         let json = self.call.args().filter(|_| complaint.is_none()).map(Value::to_json);
         let json = if redacted.is_empty() { json } else { json.and_then(|json| raw::without(&json, &redacted)) };
         let complaint =
             complaint.map(|why| if redacted.is_empty() { why } else { "they do not fit the schema".into() });
-        (
-            Value::map([
-                ("invalid", complaint.into()),
-                ("redacted", redacted.into_iter().collect()),
-                ("sha256", json.as_deref().map(sha256).into()),
-            ]),
-            json,
-        )
+        Some(Input { complaint, redacted, json })
     }
 }
 

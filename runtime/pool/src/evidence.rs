@@ -1,11 +1,13 @@
 //! A downstream's answer as the client gets it: checked against `output`, without `omit`, timed and hashed.
 
+use std::borrow::Cow;
+
 use poolc_engine::tables::*;
 use poolc_engine::{Value, validate};
 
 use crate::adapters::{Answer, Fault};
 use crate::http::sha256;
-use crate::raw;
+use crate::{Host, raw};
 
 /// What an agent may say of how it thought. It goes no further than this.
 const REASONING: [&str; 4] = ["reasoning", "thinking", "thoughts", "chain_of_thought"];
@@ -35,6 +37,36 @@ impl Evidence {
         answer: Answer,
         time: u64,
     ) -> Result<Self, Fault> {
+        let evidence = Self::unhashed(tables, capability, route, answer, time)?;
+        Ok(Self { hash: sha256(&evidence.hashed_text()), ..evidence })
+    }
+
+    /// As `new`, with the host's hash: a read's answer may be megabytes long.
+    pub async fn of_read(
+        host: &impl Host,
+        tables: &Tables,
+        capability: Id<Capability>,
+        route: Id<Route>,
+        answer: Answer,
+    ) -> Result<Self, Fault> {
+        let evidence = Self::unhashed(tables, capability, route, answer, host.now())?;
+        let hash = host.sha256(&evidence.hashed_text()).await;
+        Ok(Self { hash, ..evidence })
+    }
+
+    fn hashed_text(&self) -> Cow<'_, str> {
+        self.content
+            .as_ref()
+            .map_or(Cow::Borrowed(&self.data), |content| [content.as_str(), &self.data].concat().into())
+    }
+
+    fn unhashed(
+        tables: &Tables,
+        capability: Id<Capability>,
+        route: Id<Route>,
+        answer: Answer,
+        time: u64,
+    ) -> Result<Self, Fault> {
         const UNCHECKABLE: Fault = Fault::Malformed("the data repeats a key, or is too deep or too large to check");
         let (details, Answer { mut data, mut content, references, .. }) = (tables.details_of(capability), answer);
         if let Some(schema) = details.output {
@@ -50,9 +82,7 @@ impl Evidence {
         if !hidden.is_empty() {
             data = raw::without(&data, &hidden).ok_or(UNCHECKABLE)?;
         }
-        let hash =
-            content.as_ref().map_or_else(|| sha256(&data), |content| sha256(&[content.as_str(), &data].concat()));
-        Ok(Self { data, content, time, hash, references })
+        Ok(Self { data, content, time, hash: String::new(), references })
     }
 
     /// Without the data.

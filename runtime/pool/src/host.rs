@@ -1,6 +1,6 @@
 //! All that the Pool asks of the world. On workerd the shim provides it, and in tests a script does.
 
-use crate::http::{Headers, Response};
+use crate::http::{Headers, Response, sha256};
 
 /// A host serves one [`Entry`](crate::Entry). Every effect ends: with its result, or with a [`Failure`].
 #[expect(async_fn_in_trait, reason = "a Worker has one thread, so no future needs to be `Send`")]
@@ -24,6 +24,10 @@ pub trait Host {
     async fn operate(&self, binding: &str, operation: Operation<'_>, timeout_ms: u32) -> Result<String, Failure>;
     async fn verify(&self, signed: Signed<'_>) -> Result<bool, Failure>;
     async fn sleep(&self, ms: u32);
+    /// In hex. For text that may be long, which a host may have a faster way to hash.
+    async fn sha256(&self, text: &str) -> String {
+        sha256(text)
+    }
 }
 
 /// How long an effect may take, to its last byte, and how many bytes it may bring in.

@@ -6,7 +6,7 @@ use poolc_engine::Value;
 
 use super::task::{Outcome, Port};
 use crate::host::{Bounds, Failure, Fetch, Fetched, Host, Operation, Signed};
-use crate::http::{Headers, Response};
+use crate::http::{Headers, Response, hex, sha256};
 
 #[link(wasm_import_module = "shim")]
 unsafe extern "C" {
@@ -14,7 +14,9 @@ unsafe extern "C" {
     fn random(buffer: *mut u8, len: usize);
 }
 
-const VERIFY_TIMEOUT_MS: u32 = 5_000;
+const CRYPTO_TIMEOUT_MS: u32 = 5_000;
+/// From this length, the processor's SHA instructions are worth the trip to WebCrypto.
+const NATIVE_HASH_BYTES: usize = 32 << 10;
 
 pub struct ShimHost {
     pub port: Rc<Port>,
@@ -106,11 +108,21 @@ impl Host for ShimHost {
 
     async fn verify(&self, Signed { algorithm, key, message, signature }: Signed<'_>) -> Result<bool, Failure> {
         let head = format!(
-            r#"{{"kind":"verify","timeout":{VERIFY_TIMEOUT_MS},"algorithm":{algorithm},"key":{},"split":{}}}"#,
+            r#"{{"kind":"verify","timeout":{CRYPTO_TIMEOUT_MS},"algorithm":{algorithm},"key":{},"split":{}}}"#,
             Value::from(key),
             message.len(),
         );
         Ok(self.ask(head, [message, signature].concat()).await?.status == 1)
+    }
+
+    async fn sha256(&self, text: &str) -> String {
+        if text.len() >= NATIVE_HASH_BYTES
+            && let Ok(digest) =
+                self.ask(format!(r#"{{"kind":"digest","timeout":{CRYPTO_TIMEOUT_MS}}}"#), text.into()).await
+        {
+            return hex(&digest.body);
+        }
+        sha256(text)
     }
 
     async fn sleep(&self, ms: u32) {
