@@ -9,7 +9,7 @@ use crate::disk::Disk;
 use crate::failure::Failure;
 use crate::project::compile;
 use crate::render::style::Palette;
-use crate::render::{ci, count, json, terminal};
+use crate::render::{ci, count, json, printable, terminal};
 
 /// Report every mistake in the registry
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     let fails = diagnostics.iter().any(|diagnostic| args.deny_warnings || diagnostic.severity() == Severity::Error);
     let mut out = BufWriter::new(io::stdout().lock());
     match args.format {
-        Format::Json => writeln!(out, "{}", json::diagnostics(sources, diagnostics))?,
+        Format::Json => writeln!(out, "{}", printable(&json::diagnostics(sources, diagnostics)))?,
         Format::Github => write!(out, "{}", ci::github(sources, diagnostics))?,
         Format::Sarif => write!(out, "{}", ci::sarif(sources, diagnostics))?,
         Format::Terminal => {

@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::git::Revision;
 use crate::project::Project;
 use crate::render::style::{Palette, Tone};
-use crate::render::{count, json, one_line};
+use crate::render::{count, json, one_line, printable};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const COMMENT_BYTES: usize = 60_000;
@@ -66,7 +66,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     std::mem::forget((before, after));
     let text = match args.format {
         Format::Terminal => terminal(&changes),
-        Format::Json => as_json(&changes),
+        Format::Json => printable(&as_json(&changes)).into(),
         Format::Markdown => markdown(&changes),
     };
     writeln!(io::stdout(), "{text}")?;
@@ -136,7 +136,8 @@ fn inert(text: &str) -> String {
         }
         plain => plain.into(),
     };
-    one_line(text).chars().map(escape).collect()
+    // GitHub makes a link of what starts with `www.`.
+    one_line(text).chars().map(escape).collect::<String>().replace("www.", "www&#46;")
 }
 
 fn markdown(changes: &[Change]) -> String {

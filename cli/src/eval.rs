@@ -11,9 +11,10 @@ use rustc_hash::FxHashMap;
 use crate::Global;
 use crate::failure::Failure;
 use crate::project::Project;
-use crate::render::{json, printable};
+use crate::render::{json, one_line, printable};
 
 const KEYS: [&str; 7] = ["tool", "action", "args", "context", "with", "name", "expect"];
+const ARRAY: &str = "this is a JSON array, and `eval` reads one call a line; `jq -c '.[]'` converts it";
 const BUFFER_BYTES: usize = 1 << 16;
 const LINE_BYTES: u64 = 64 << 20;
 
@@ -42,7 +43,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
         (BufReader::with_capacity(BUFFER_BYTES, input), BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()));
     // Calls are many and their distinct decisions few.
     let mut printed: FxHashMap<Decision, String> = FxHashMap::default();
-    let (mut line, mut unreadable) = (Vec::new(), 0);
+    let (mut line, mut unreadable, mut is_first) = (Vec::new(), 0, true);
     for number in 1_u64.. {
         if input.buffer().is_empty() {
             // A program on the other end of a pipe may be waiting for the answers so far.
@@ -51,7 +52,9 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
         line.clear();
         match (&mut input).take(LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
             0 => break,
-            LINE_BYTES => return Err(Failure::usage(format!("line {number} is longer than {} MiB", LINE_BYTES >> 20))),
+            LINE_BYTES if !line.ends_with(b"\n") => {
+                return Err(Failure::usage(format!("line {number} is longer than {} MiB", LINE_BYTES >> 20)));
+            }
             _ => {}
         }
         let text = match std::str::from_utf8(&line) {
@@ -65,16 +68,22 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
         if text.is_empty() {
             continue;
         }
+        if std::mem::take(&mut is_first) && text.starts_with('[') && Value::parse(text).is_err_and(|it| it.is_eof()) {
+            // None of the lines of an array is a call.
+            return Err(Failure::usage(format!("line {number}: {ARRAY}")));
+        }
         match decide(&project, text) {
             Ok(decision) => {
-                let render =
-                    |decision: &Decision| json::object(json::decision(&project.compiled.tables, decision)) + "\n";
+                let render = |decision: &Decision| {
+                    format!("{}\n", printable(&json::object(json::decision(&project.compiled.tables, decision))))
+                };
                 out.write_all(printed.entry(decision).or_insert_with_key(render).as_bytes())?;
             }
             Err(why) => {
                 unreadable += 1;
-                writeln!(out, "{}", Value::map([("error", format!("line {number}: {why}").into())]))?;
-                writeln!(io::stderr(), "line {number}: {}", printable(&why))?;
+                let error = Value::map([("error", format!("line {number}: {why}").into())]);
+                writeln!(out, "{}", printable(&error.to_json()))?;
+                writeln!(io::stderr(), "line {number}: {}", one_line(&why))?;
             }
         }
     }
@@ -86,12 +95,26 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     }
 }
 
+/// Why a line is not JSON.
+fn cause(line: &str, error: &serde_json::Error) -> String {
+    let fault = error.to_string().replace("line 1 column", "column");
+    if line.split_once('\r').is_some_and(|(first, _)| Value::parse(first).is_ok()) {
+        "the lines end in CR alone; save the file with LF or CRLF line ends".into()
+    } else if line.starts_with('[') {
+        ARRAY.into()
+    } else if error.is_eof() {
+        format!("not a JSON call: {fault}; write each call on one line, as `jq -c` does")
+    } else {
+        format!("not a JSON call: {fault}")
+    }
+}
+
 fn decide(project: &Project, line: &str) -> Result<Decision, String> {
     let tables = &project.compiled.tables;
-    let Value::Map(entries) = Value::parse(line)
-        .map_err(|error| format!("not a JSON call: {}", error.to_string().replace("line 1 column", "column")))?
-    else {
-        return Err("a call is a JSON object".into());
+    let entries = match Value::parse(line).map_err(|error| cause(line, &error))? {
+        Value::Map(entries) => entries,
+        Value::List(_) => return Err(ARRAY.into()),
+        _ => return Err("a call is a JSON object".into()),
     };
     let (mut tool, mut action, mut args, mut context, mut with) =
         (None, None, Value::Map(Vec::new()), Value::Map(Vec::new()), Vec::new());

@@ -3,7 +3,7 @@
 //! Characters beyond ASCII that the pattern cannot tell apart share one byte, which keeps `\p{L}{1,200}` small.
 
 use poolc_engine::tables::{Id, Pattern, WideRange};
-use poolc_spec::limits::{PATTERN_BYTES, PATTERN_STATES};
+use poolc_spec::limits::{ALL_PATTERN_STATES, PATTERN_BYTES, PATTERN_STATES};
 use poolc_spec::{Code, Span};
 use regex_automata::dfa::{Automaton, StartKind, dense};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
@@ -24,9 +24,18 @@ pub enum Dialect {
     Re2,
 }
 
+/// The patterns of a registry so far.
+#[derive(Default)]
+pub struct Patterns {
+    known: FxHashMap<(Dialect, String), Result<Id<Pattern>, Refusal>>,
+    states: usize,
+}
+
+#[derive(Clone)]
 pub enum Refusal {
     Invalid(String),
     TooLarge,
+    TooMany,
 }
 
 impl Refusal {
@@ -36,6 +45,11 @@ impl Refusal {
                 Code::InvalidPattern,
                 format!("this pattern is not valid: {why}"),
                 "write it without look-around or back-references, and escape a literal `( [ { * + ?` with `\\`",
+            ),
+            Self::TooMany => (
+                Code::TooLarge,
+                format!("with this one, the registry's patterns need more than {ALL_PATTERN_STATES} states"),
+                "bound lengths with `maxLength` in place of long counted repeats; the same pattern twice counts once",
             ),
             Self::TooLarge => (
                 Code::TooLarge,
@@ -50,13 +64,26 @@ impl Refusal {
 
 impl Unit<'_, '_> {
     pub fn pattern(&mut self, source: &str, dialect: Dialect) -> Result<Id<Pattern>, Refusal> {
-        let key = (dialect, source.to_owned());
-        if let Some(&known) = self.patterns.get(&key) {
-            return Ok(known);
+        let (key, Patterns { known, states }) = ((dialect, source.to_owned()), &mut self.patterns);
+        if let Some(known) = known.get(&key) {
+            return known.clone();
         }
-        let compiled = compile(source, dialect, &mut self.out)?;
-        self.patterns.insert(key, compiled);
-        Ok(compiled)
+        if *states > ALL_PATTERN_STATES {
+            return Err(Refusal::TooMany);
+        }
+        let mut compiled = compile(source, dialect, &mut self.out);
+        match compiled {
+            Ok(id) => {
+                *states += self.out[id].transitions.len() / self.out[id].stride as usize;
+                if *states > ALL_PATTERN_STATES {
+                    compiled = Err(Refusal::TooMany);
+                }
+            }
+            // Finding that out takes as long as several of the largest patterns do.
+            Err(Refusal::TooLarge) => *states += 5 * PATTERN_STATES,
+            Err(_) => {}
+        }
+        known.entry(key).or_insert(compiled).clone()
     }
 
     pub fn schema_pattern(&mut self, source: &str, span: Span) -> Option<Id<Pattern>> {

@@ -1,6 +1,5 @@
 //! The state of one compilation, which every step reads and adds to.
 
-use poolc_engine::tables::{Id, Pattern};
 use poolc_spec::dsl::Piece;
 use poolc_spec::model::{Names, Registry};
 use poolc_spec::{Code, Diagnostic, Field, Loader, Sources, Span, Text};
@@ -9,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::builder::Builder;
 use crate::deployment::Deployment;
 use crate::names::Declarations;
-use crate::pattern::Dialect;
+use crate::pattern::Patterns;
 use crate::schema::Inlined;
 
 pub struct Unit<'a, 'f> {
@@ -20,7 +19,7 @@ pub struct Unit<'a, 'f> {
     pub deployment: Deployment,
     /// Each binding's position in `deployment`, and where it was first named.
     pub bindings: FxHashMap<String, (usize, Span)>,
-    pub patterns: FxHashMap<(Dialect, String), Id<Pattern>>,
+    pub patterns: Patterns,
     pub inlined: Inlined,
     /// What clients will read, with the kind and name of the entry that it is in.
     pub public_texts: Vec<(Text, (&'static str, Text))>,

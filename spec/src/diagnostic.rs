@@ -11,6 +11,8 @@ use crate::{Code, Severity, Span};
 const MESSAGE_CHARS: usize = 600;
 /// Past this many findings, no more are kept.
 const MOST: usize = 5_000;
+/// One cause can put thousands of places past a limit.
+const MOST_TOO_LARGE: usize = 3;
 
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
@@ -36,6 +38,7 @@ pub struct Diagnostics {
     found: Vec<Diagnostic>,
     seen: FxHashSet<(Code, Span, String)>,
     errors: usize,
+    too_large: usize,
 }
 
 fn cut(mut text: String) -> String {
@@ -48,7 +51,8 @@ fn cut(mut text: String) -> String {
 impl Code {
     /// Every finding says what to do about it.
     pub fn at(self, span: Span, message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
-        let (message, help) = (cut(message.into()), cut(help.into()));
+        // A line break in a name that the help quotes must not start a line of output.
+        let (message, help) = (cut(message.into()), cut(help.into()).replace('\n', "\\n"));
         Diagnostic { code: self, message, span, label: String::new(), related: Vec::new(), help, call: None }
     }
 }
@@ -73,8 +77,11 @@ impl Diagnostics {
     pub fn push(&mut self, diagnostic: Diagnostic) {
         let is_error = diagnostic.severity() == Severity::Error;
         self.errors += usize::from(is_error);
-        let has_room = !self.is_full() || is_error && self.errors == 1;
+        let is_too_large = diagnostic.code == Code::TooLarge;
+        let has_room =
+            (!self.is_full() || is_error && self.errors == 1) && !(is_too_large && self.too_large == MOST_TOO_LARGE);
         if has_room && self.seen.insert((diagnostic.code, diagnostic.span, diagnostic.message.clone())) {
+            self.too_large += usize::from(is_too_large);
             self.found.push(diagnostic);
         }
     }

@@ -11,6 +11,7 @@ pub mod model;
 mod node;
 mod read;
 mod source;
+mod spaces;
 mod units;
 mod yaml;
 

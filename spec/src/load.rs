@@ -41,7 +41,8 @@ pub struct Loader<'f> {
     pub sources: Sources,
     pub diagnostics: Diagnostics,
     documents: FxHashMap<PathBuf, Option<Node>>,
-    aliased: Size,
+    size: Size,
+    bytes: usize,
 }
 
 /// Resolves `.` and `..` without asking the file system.
@@ -59,8 +60,8 @@ pub fn normalize(path: &Path) -> PathBuf {
 
 impl<'f> Loader<'f> {
     pub fn new(files: &'f dyn Files) -> Self {
-        let (sources, diagnostics, documents, aliased) = Default::default();
-        Self { files, sources, diagnostics, documents, aliased }
+        let (sources, diagnostics, documents, size, bytes) = Default::default();
+        Self { files, sources, diagnostics, documents, size, bytes }
     }
 
     /// A file's tree, parsed once. `None` if a diagnostic says why there is none.
@@ -69,14 +70,25 @@ impl<'f> Loader<'f> {
         if let Some(known) = self.documents.get(&path) {
             return Ok(known.clone());
         }
-        if self.documents.len() == FILES {
-            return Err(io::Error::other(format!("a registry may have at most {FILES} files")));
+        if self.documents.len() > FILES || self.bytes > FILE_BYTES || self.size.is_past_limit() {
+            // The file that went past the limit has the error.
+            return Ok(None);
         }
-        let (text, flaw) = decode(self.files.read(&path)?);
+        let bytes = self.files.read(&path)?;
+        self.bytes += bytes.len();
+        let too_large = |message, help| (String::new(), Some((Code::TooLarge, message, help)));
+        let (text, flaw) = if self.documents.len() == FILES {
+            too_large(format!("with this one, the registry has more than {FILES} files"), "join some of them")
+        } else if self.bytes > FILE_BYTES {
+            let message = format!("with this file, the registry is larger than {} MiB", FILE_BYTES >> 20);
+            too_large(message, "share repeated schemas with `$ref`, or split it into several Pools")
+        } else {
+            decode(bytes)
+        };
         let file = self.sources.add(path.clone(), text);
         let text = &self.sources.all()[file as usize].text;
         let document = match flaw {
-            None => yaml::parse(file, text, &mut self.aliased, &mut self.diagnostics),
+            None => yaml::parse(file, text, &mut self.size, &mut self.diagnostics),
             Some((code, message, help)) => {
                 self.diagnostics.push(code.at(
                     Span { file, start: text.len() as u32, end: text.len() as u32 },
@@ -235,10 +247,6 @@ impl Text {
 fn decode(bytes: Vec<u8>) -> (String, Option<(Code, String, &'static str)>) {
     const SAVE_AS_UTF8: &str = "save it as UTF-8";
     let clean = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    if bytes.len() > FILE_BYTES {
-        let message = format!("the file is larger than {} MiB", FILE_BYTES >> 20);
-        return (String::new(), Some((Code::TooLarge, message, "split it with `include`")));
-    }
     if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
         return (String::new(), Some((Code::Encoding, "the file is UTF-16 or UTF-32, not UTF-8".into(), SAVE_AS_UTF8)));
     }

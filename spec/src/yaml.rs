@@ -3,7 +3,8 @@
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 use rustc_hash::FxHashMap;
 
-use crate::limits::{ALIASED_VALUES, REPEATED_BYTES, YAML_DEPTH};
+use crate::limits::{TEXT_BYTES, VALUES, YAML_DEPTH};
+use crate::spaces;
 use crate::{Code, Diagnostic, Diagnostics, Node, Span, Text};
 
 /// What a node comes to with its aliases expanded.
@@ -22,6 +23,25 @@ impl Size {
             depth: self.depth.max(part.depth + 1),
         };
     }
+
+    pub(crate) fn is_past_limit(self) -> bool {
+        self.values > VALUES || self.bytes > TEXT_BYTES
+    }
+
+    /// Adds to the size of a whole registry.
+    fn count(&mut self, part: Size, span: Span) -> Result<(), Box<Diagnostic>> {
+        self.add(part);
+        if !self.is_past_limit() {
+            return Ok(());
+        }
+        let message = format!(
+            "with its aliases expanded, the registry has more than {VALUES} values or {} MiB of text",
+            TEXT_BYTES >> 20
+        );
+        Err(Code::TooLarge
+            .at(span, message, "look for aliases of aliases, which multiply, or split it into several Pools")
+            .into())
+    }
 }
 
 /// A collection whose end has not been read.
@@ -33,12 +53,12 @@ struct Open {
     size: Size,
 }
 
-/// `None` after a mistake that leaves no tree. `aliased` counts across the files of a registry.
-pub(crate) fn parse(file: u32, text: &str, aliased: &mut Size, diagnostics: &mut Diagnostics) -> Option<Node> {
-    build(file, text, aliased, diagnostics).map_err(|diagnostic| diagnostics.push(*diagnostic)).ok()
+/// `None` after a mistake that leaves no tree. `total` counts across the files of a registry.
+pub(crate) fn parse(file: u32, text: &str, total: &mut Size, diagnostics: &mut Diagnostics) -> Option<Node> {
+    build(file, text, total, diagnostics).map_err(|diagnostic| diagnostics.push(*diagnostic)).ok()
 }
 
-fn build(file: u32, text: &str, aliased: &mut Size, diagnostics: &mut Diagnostics) -> Result<Node, Box<Diagnostic>> {
+fn build(file: u32, text: &str, total: &mut Size, diagnostics: &mut Diagnostics) -> Result<Node, Box<Diagnostic>> {
     let mut anchors: FxHashMap<usize, (Node, Size)> = FxHashMap::default();
     let (mut open, mut document): (Vec<Open>, Option<Node>) = (Vec::new(), None);
     for event in Parser::new_from_str(text) {
@@ -60,28 +80,26 @@ fn build(file: u32, text: &str, aliased: &mut Size, diagnostics: &mut Diagnostic
                 });
                 let size = Size { values: 1, bytes: value.len() as u64, depth: 0 };
                 let span = Span { end: span.start + text[bytes].trim_end().len() as u32, ..span };
+                total.count(size, span)?;
+                if matches!(style, ScalarStyle::Plain { .. })
+                    && let Some(mistake) = spaces::in_plain_scalar(text, span)
+                {
+                    return Err(mistake.into());
+                }
                 (Node::Scalar(Text { text: value.into(), span, plain }), size, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let inside_itself =
                     || Code::YamlSyntax.at(span, "this alias is inside its own anchor", "write the value out");
                 let (node, size) = anchors.get(&anchor_id).cloned().ok_or_else(inside_itself)?;
-                aliased.add(size);
-                if aliased.values > ALIASED_VALUES || aliased.bytes > REPEATED_BYTES {
-                    let message =
-                        format!("aliases expand to more than {ALIASED_VALUES} values or {} MiB", REPEATED_BYTES >> 20);
-                    return Err(Code::TooLarge.at(span, message, "look for aliases of aliases, which multiply").into());
-                }
+                total.count(size, span)?;
                 (node, size, 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 check_depth(open.len() + 1, span)?;
-                open.push(Open {
-                    start: span,
-                    anchor: anchor_id,
-                    children: Vec::new(),
-                    size: Size { values: 1, ..Size::default() },
-                });
+                let size = Size { values: 1, ..Size::default() };
+                total.count(size, span)?;
+                open.push(Open { start: span, anchor: anchor_id, children: Vec::new(), size });
                 continue;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
@@ -201,6 +219,9 @@ fn syntax_error(file: u32, text: &str, error: &ScanError) -> Diagnostic {
     let info = error.info();
     if info.contains("recursion limit") || info.contains("nesting") {
         return too_deep(here);
+    }
+    if let Some(mistake) = spaces::near_error(text, here) {
+        return mistake;
     }
     // The parser may point at the line before the tab.
     let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);

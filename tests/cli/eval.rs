@@ -31,3 +31,18 @@ fn a_bad_line_keeps_the_others_in_step() {
         assert!(line["error"].as_str().unwrap().contains(cause), "{line}");
     }
 }
+
+#[test]
+fn what_is_not_json_lines_names_its_cause_once() {
+    let call = json!({"tool": "get_order", "args": {"id": "7"}});
+    let folder = Folder::with_registry(read("examples/minimal.yaml"));
+    for (input, cause) in [
+        (json!([call, call]).to_string(), "a JSON array"),
+        (format!("\n{:#}", json!([call, call])), "a JSON array"),
+        (format!("{call}\r{call}\r"), "CR alone"),
+        ("{\"tool\":\n".into(), "each call on one line"),
+    ] {
+        let output = folder.pipe(&["eval"], &input);
+        assert!(output.code == 2 && output.stderr.contains(cause) && output.stderr.lines().count() <= 2, "{output:?}");
+    }
+}

@@ -30,7 +30,10 @@ fn every_way_of_saving_means_the_same() {
         ("a merge", merged),
         ("sorted, minified JSON", json.to_string().replace("Read one", r"\ud83d\ude00 Read one")),
         ("JSON with tabs", format!("{json:#}").replace("  ", "\t")),
-        ("non-ASCII text", clean.replace("Read one", "Lis un… 読む").replace("version: 1\n\n", "version: 1 # née\n")),
+        (
+            "non-ASCII text",
+            clean.replace("Read one", "Lis\u{a0}:\u{a0}un… 読む").replace("version: 1\n\n", "version: 1 # née\n"),
+        ),
     ];
     let expected = behaviour(&Folder::with_registry(&clean));
     for (name, text) in variants {
@@ -71,6 +74,13 @@ fn what_cannot_be_read_names_its_cause() {
         (latin1, "not UTF-8"),
         (clean.replace("  ", "\t").into(), "a tab"),
         (clean.replace("contexts", "\0contexts").into(), "NUL"),
+        (clean.replace("effect: ", "effect:\u{a0}").into(), "no-break space (U+00A0)"),
+        (clean.replace("effect:", "effect\u{a0}:").into(), "no-break space"),
+        (clean.replace("tools:", "tools:\u{a0}").into(), "no-break space"),
+        (clean.replace("description: ", "description:\u{202f}").into(), "no-break space (U+202F)"),
+        (clean.replace("someone: ", "someone:\u{a0}").into(), "no-break space"),
+        (clean.replace("  order.get:", "\u{a0}\u{a0}order.get:").into(), "no-break space"),
+        (clean.replace("route: ", "route:\u{3000}").into(), "unusual space (U+3000)"),
     ] {
         let output = Folder::with_registry(bytes).run(&["check"]);
         assert!(
@@ -94,7 +104,7 @@ fn with_hostile_key() -> Folder {
 #[test]
 fn an_annotation_is_one_line_whatever_the_registry_says() {
     let output = with_hostile_key().run(&["check", "-f", "a,b: c.yaml", "--format", "github"]);
-    let start = r"::error file=a%2Cb%3A c.yaml,line=11,col=5,endColumn=33,endLine=11,title=unknown-key::a capability has no key `é%0A::error::%250A\u{1b}[2J";
+    let start = r"::error file=a%2Cb%3A c.yaml,line=11,col=5,endColumn=33,endLine=11,title=unknown-key::a capability has no key `é%0A::error::%250A\u001b[2J";
     assert!(output.stdout.starts_with(start) && output.stdout.lines().count() == 1, "{}", output.stdout);
 }
 

@@ -8,5 +8,7 @@ mod explain;
 mod files;
 mod import;
 mod init;
+mod limits;
 mod policy_tests;
 mod support;
+mod text;

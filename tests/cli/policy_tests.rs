@@ -44,7 +44,7 @@ fn junit_keeps_a_name_as_text() {
     let output = folder.run(&["test", "--format", "junit", "--min-coverage", "100"]);
     let document = roxmltree::Document::parse(&output.stdout).unwrap();
     let cases: Vec<_> = document.descendants().filter(|node| node.has_tag_name("testcase")).collect();
-    assert_eq!(cases[1].attribute("name"), Some(r#"</testcase> & "more" \u{1b}[0m"#));
+    assert_eq!(cases[1].attribute("name"), Some(r#"</testcase> & "more" \u001b[0m"#));
     assert_eq!(cases.iter().map(|case| case.has_children()).collect::<Vec<_>>(), [false, false, true]);
 }
 

@@ -46,7 +46,17 @@ impl Folder {
     }
 
     pub fn pipe(&self, args: &[&str], input: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_poolc"));
+        self.feed(Command::new(env!("CARGO_BIN_EXE_poolc")), args, input)
+    }
+
+    /// The same, with 2 GiB of address space.
+    pub fn capped(&self, args: &[&str], input: &str) -> Output {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"ulimit -v 2097152 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_poolc")]);
+        self.feed(shell, args, input)
+    }
+
+    fn feed(&self, mut command: Command, args: &[&str], input: &str) -> Output {
         command
             .args(args)
             .current_dir(self.0.path())

@@ -18,7 +18,7 @@ use crate::failure::Failure;
 use crate::project::{Project, compile};
 use crate::render::style::Palette;
 use crate::render::tree::{Tree, step_json, trace_json};
-use crate::render::{Format, json};
+use crate::render::{Format, json, printable};
 
 /// Show how a tool resolves, or trace one call through every gate
 #[derive(clap::Args)]
@@ -76,6 +76,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     } else {
         outline(&project, &args, &tree)?
     };
+    let text = if args.format == Format::Json { printable(&text) } else { text.as_str().into() };
     Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
 }
 

@@ -22,18 +22,16 @@ pub fn is_unprintable(character: char) -> bool {
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Users' text, with such characters as escapes.
+/// Users' text, with such characters as escapes. They are JSON's, so JSON keeps its meaning.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return text.into();
     }
-    text.chars()
-        .map(
-            |character| {
-                if is_unprintable(character) { character.escape_default().to_string() } else { character.into() }
-            },
-        )
-        .collect()
+    let shown = |character| match is_unprintable(character) {
+        true => format!("\\u{:04x}", u32::from(character)),
+        false => character.into(),
+    };
+    text.chars().map(shown).collect()
 }
 
 /// The same, with line breaks as escapes too, so that it cannot pass for another line of output.

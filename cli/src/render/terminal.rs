@@ -90,7 +90,7 @@ impl<'d> Report<'d> {
             message,
             label,
             related: Vec::new(),
-            file: printable(&source.path.display().to_string()).into(),
+            file: one_line(&source.path.display().to_string()),
             excerpt: excerpt.chain(['\n']).collect(),
             underline: (start - from..end - from).into(),
             first_line: source.position(from as u32).line - 1,
@@ -149,7 +149,7 @@ impl miette::Diagnostic for Report<'_> {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        let label = Some(printable(self.label).into_owned()).filter(|label| !label.is_empty());
+        let label = Some(one_line(self.label)).filter(|label| !label.is_empty());
         Some(Box::new([LabeledSpan::new_primary_with_span(label, self.underline)].into_iter()))
     }
 

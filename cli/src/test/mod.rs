@@ -12,6 +12,7 @@ use poolc_engine::{Call, Context, Origin, Value, resolve};
 use crate::Global;
 use crate::failure::Failure;
 use crate::project::Project;
+use crate::render::printable;
 
 /// Run the registry's policy tests, and report what they cover
 #[derive(clap::Args)]
@@ -90,7 +91,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     };
     let text = match args.format {
         Format::Terminal => results.terminal(args.coverage),
-        Format::Json => results.json(),
+        Format::Json => printable(&results.json()).into(),
         Format::Junit => results.junit(),
     };
     writeln!(io::stdout(), "{text}")?;

@@ -13,6 +13,11 @@ use crate::render::{count, json, markup, one_line};
 
 const UNCOVERED_SHOWN: usize = 20;
 
+/// An XML parser would read a bare line break in an attribute as a space.
+fn attribute(text: &str) -> String {
+    markup(text).replace('\n', "&#10;")
+}
+
 impl Results<'_> {
     fn uncovered(&self) -> impl Iterator<Item = &Item> {
         self.coverage.iter().filter(|item| !item.unseen.is_empty())
@@ -115,11 +120,11 @@ impl Results<'_> {
     pub(super) fn junit(&self) -> String {
         let case = |name: &str, place: String, failure: Option<(&str, String)>| {
             let failure = failure.map(|(message, details)| {
-                format!("<failure message=\"{}\">{}</failure>", markup(message), markup(&details))
+                format!("<failure message=\"{}\">{}</failure>", attribute(message), markup(&details))
             });
             format!(
                 "    <testcase classname=\"poolc\" name=\"{}\"{place}>{}</testcase>\n",
-                markup(name),
+                attribute(name),
                 failure.unwrap_or_default()
             )
         };
@@ -127,7 +132,7 @@ impl Results<'_> {
             let source = self.project.sources.of(test.name.span);
             let place = format!(
                 " file=\"{}\" line=\"{}\"",
-                markup(&source.path.to_string_lossy()),
+                attribute(&source.path.to_string_lossy()),
                 source.position(test.name.span.start).line
             );
             case(

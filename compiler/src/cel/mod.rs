@@ -83,6 +83,10 @@ impl<'t> Checker<'t> {
             .chain(self.undeclared.into_iter().filter_map(|(id, it)| Some((id, it?))))
             .collect();
         mistakes.sort_by_key(|(id, _)| *id);
+        if mistakes.first().is_some_and(|(_, first)| first.code == Code::TooLarge) {
+            // The others were found in only a part of the expression.
+            mistakes.truncate(1);
+        }
         let mut said: Vec<(Code, String)> = Vec::new();
         for (_, mistake) in mistakes.into_iter().take(20) {
             // A second use of the same unguarded field is mended by the same guard.

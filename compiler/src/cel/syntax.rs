@@ -1,5 +1,6 @@
 //! Parses CEL, and finds the bytes of a node when there is something to say about it.
 
+use std::mem::take;
 use std::ops::Range;
 
 use cel::common::ast::{EntryExpr, Expr, IdedExpr};
@@ -67,6 +68,9 @@ impl Mistake {
 impl<'t> Parsed<'t> {
     pub fn new(text: Piece<'t>, sources: &Sources) -> Result<Self, Box<Diagnostic>> {
         text.check_length(sources)?;
+        if chains_too_deep(text.text) {
+            return Err(text.too_deep(sources).into());
+        }
         match parser().parse(text.text) {
             Ok(root) => Ok(Self { root, text }),
             Err(failure) if failure.errors.iter().any(|error| error.msg.to_lowercase().contains("recursion")) => {
@@ -102,6 +106,32 @@ impl<'t> Parsed<'t> {
                 .map_or(tokens.first()?.start..tokens.last()?.end, |token| token.start..token.end),
         )
     }
+}
+
+/// The parser does not count `.field`, `.call()` and `[index]` as nesting, and takes quadratic time over a chain of them.
+fn chains_too_deep(text: &str) -> bool {
+    use TokenKind::*;
+    if text.matches(['.', '[']).count() <= EXPRESSION_DEPTH {
+        return false;
+    }
+    // The links of the operand being read, and the most that any has had inside the same brackets.
+    let (mut links, mut most, mut outer) = (0, 0, Vec::new());
+    tokens(text).iter().any(|token| {
+        links += usize::from(matches!(token.kind, TokDot | TokLeftBracket));
+        most = most.max(links);
+        match token.kind {
+            TokDot | TokIdent => {}
+            TokLeftParen | TokLeftBracket | TokLeftBrace => {
+                outer.push((take(&mut links), take(&mut most)));
+            }
+            TokRightParen | TokRightBracket | TokRightBrace => {
+                let (outer_links, outer_most) = outer.pop().unwrap_or_default();
+                (links, most) = (most.max(outer_links), most.max(outer_most));
+            }
+            _ => links = 0,
+        }
+        most > EXPRESSION_DEPTH
+    })
 }
 
 fn tokens(text: &str) -> Vec<Token> {

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use poolc_engine::tables::*;
+use poolc_spec::Code;
+use poolc_spec::limits::IMPLICATIONS;
 
 use crate::unit::Unit;
 
@@ -33,14 +35,25 @@ impl Unit<'_, '_> {
             }
             direct[scope as usize].extend(implied);
         }
+        let mut followed = 0;
         for (scope, name) in (0..).zip(&self.names.of(Catalog::Scopes).names) {
             let (mut reached, mut pending) = (BTreeSet::from([scope]), vec![scope]);
-            while let Some(next) = pending.pop() {
+            while let Some(next) = pending.pop().filter(|_| followed <= IMPLICATIONS) {
+                followed += direct[next as usize].len();
                 pending.extend(direct[next as usize].iter().filter(|&&implied| reached.insert(implied)));
             }
             self.out.begin("scope", name);
             let closure = self.out.run(&Vec::from_iter(reached));
             self.out.push(closure);
+        }
+        if followed > IMPLICATIONS {
+            let message = format!("scopes imply one another in more than {IMPLICATIONS} ways");
+            self.error(
+                Code::TooLarge,
+                self.registry.scopes.key,
+                message,
+                "shorten the chains of scopes that imply others",
+            );
         }
     }
 

@@ -1,7 +1,7 @@
 //! Follows `$ref`.
 
 use poolc_engine::Value;
-use poolc_spec::limits::{INLINED_SCHEMAS, REPEATED_BYTES};
+use poolc_spec::limits::{INLINED_SCHEMAS, TEXT_BYTES, VALUES};
 use poolc_spec::{Code, Node, Text, suggest};
 
 use super::Compiled;
@@ -11,21 +11,57 @@ use super::keywords::{ANNOTATIONS, Walk};
 #[derive(Default)]
 pub struct Inlined {
     schemas: usize,
+    values: u64,
     bytes: u64,
 }
 
 impl Inlined {
+    /// One schema. Its subschemas are counted when their turn comes.
     pub(super) fn count(&mut self, node: &Node) {
-        // Subschemas are counted when their turn comes; what is counted twice only brings the limit nearer.
-        let own = node.entries().iter().filter(|(key, _)| {
-            matches!(&**key, "enum" | "const" | "required") || ANNOTATIONS.contains(&&**key) || key.starts_with("x-")
-        });
         self.schemas += 1;
-        self.bytes += own.map(|(_, value)| value.span().range().len() as u64).sum::<u64>();
+        for (key, value) in node.entries() {
+            match &**key {
+                "properties" | "patternProperties" => value.entries().iter().for_each(|(name, _)| self.text(name)),
+                "$defs"
+                | "definitions"
+                | "$ref"
+                | "additionalProperties"
+                | "propertyNames"
+                | "items"
+                | "prefixItems"
+                | "allOf"
+                | "anyOf"
+                | "oneOf"
+                | "not"
+                | "if"
+                | "then"
+                | "else" => {}
+                _ => self.entry(key, value),
+            }
+        }
+    }
+
+    fn text(&mut self, text: &Text) {
+        self.values += 1;
+        self.bytes += text.len() as u64;
+    }
+
+    fn entry(&mut self, key: &Text, value: &Node) {
+        self.text(key);
+        self.value(value);
+    }
+
+    fn value(&mut self, node: &Node) {
+        match node.scalar() {
+            Some(text) => self.text(text),
+            None => self.values += 1,
+        }
+        node.items().iter().for_each(|item| self.value(item));
+        node.entries().iter().for_each(|(key, value)| self.entry(key, value));
     }
 
     fn is_exceeded(&self) -> bool {
-        self.schemas > INLINED_SCHEMAS || self.bytes > REPEATED_BYTES
+        self.schemas > INLINED_SCHEMAS || self.values > VALUES || self.bytes > TEXT_BYTES
     }
 }
 
@@ -34,8 +70,10 @@ impl Walk<'_, '_, '_> {
         if self.unit.inlined.is_exceeded() {
             // Always at the same place, so that it is reported once.
             let first = self.unit.registry.version.key;
-            let message =
-                format!("references expand to more than {INLINED_SCHEMAS} schemas or {} MiB", REPEATED_BYTES >> 20);
+            let message = format!(
+                "references expand to more than {INLINED_SCHEMAS} schemas, {VALUES} values or {} MiB of text",
+                TEXT_BYTES >> 20
+            );
             self.unit.error(
                 Code::TooLarge,
                 first,

@@ -1,5 +1,5 @@
 use crate::tables::{Capability, Id, Tables};
-use crate::{Flaw, MAX_SAFE_INTEGER, Value, Violation, fill_defaults, validate};
+use crate::{FILLED_WEIGHT, Flaw, MAX_SAFE_INTEGER, Value, Violation, fill_defaults, validate};
 
 /// A decoded call. Its arguments have their defaults, and are the one value that is checked, hashed and sent.
 #[derive(Clone, Debug)]
@@ -61,6 +61,9 @@ impl<'a> Call<'a> {
 
 /// What gate 8 asks of the arguments.
 pub fn check_arguments<'v>(tables: &Tables, capability: &Capability, args: &'v Value<'v>) -> Result<(), Violation<'v>> {
+    if capability.has_defaults && args.weight() > FILLED_WEIGHT {
+        return Err(Violation { at: args, flaw: Flaw::TooMuchWork });
+    }
     safe_integers(args)?;
     validate(tables, capability.input, args)?;
     let mut in_paths = tables[capability.path_arguments].iter().filter_map(|&name| args.get(tables.bytes(name)));

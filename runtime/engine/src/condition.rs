@@ -7,8 +7,10 @@ use crate::operators::{self, scalar};
 use crate::tables::*;
 use crate::{Call, Context, Value};
 
-/// How much work one `all` or `exists` may take, with all that is nested in it.
-pub const LOOP_STEPS: usize = 5_000_000;
+/// How much work the conditions of one call may take together.
+pub const CONDITION_STEPS: usize = 10_000_000;
+/// Copying a value into a new one costs this many times what reading it does, which bounds memory too.
+const COPY_COST: usize = 8;
 
 /// Why an expression has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +48,11 @@ impl<'a> Evaluator<'a> {
     #[inline]
     pub fn without_call(tables: &'a Tables, context: &'a Context<'a>) -> Self {
         Self { tables, context, args: None, scopes_known: true, steps: Cell::new(0) }
+    }
+
+    /// The same, with none of its steps spent.
+    pub(crate) fn afresh(&self) -> Self {
+        Self { steps: Cell::new(0), ..*self }
     }
 
     /// Inlined with its commonest case, a whole-number argument against a limit, so that it costs no call.
@@ -97,12 +104,12 @@ impl<'a> Evaluator<'a> {
             Expr::In(item, container) => self.contains(expr, container, &*self.value(item, locals)?, locals),
             Expr::Search(search, text, piece) => {
                 let (text, piece) = (self.value(text, locals)?, self.value(piece, locals)?);
-                self.spend(expr, locals, || weight(if search == Search::Contains { &text } else { &piece }))?;
+                self.spend(expr, locals, || if search == Search::Contains { &text } else { &piece }.weight())?;
                 text.as_str().zip(piece.as_str()).map(|(text, piece)| search.finds(text, piece)).ok_or(error)
             }
             Expr::Matches(text, pattern) => {
                 let text = self.value(text, locals)?;
-                self.spend(expr, locals, || weight(&text))?;
+                self.spend(expr, locals, || text.weight())?;
                 Ok(tables[pattern].is_found(tables, text.as_str().ok_or(error)?))
             }
             Expr::Loop(quantifier, range, predicate) => self.quantify(expr, quantifier, range, predicate, locals),
@@ -123,10 +130,14 @@ impl<'a> Evaluator<'a> {
         let (tables, context, error) = (self.tables, self.context, Fault::Error(expr));
         let operand = |operand| {
             let value = self.value(operand, locals)?;
-            self.spend(expr, locals, || weight(&value)).map(|()| value)
+            self.spend(expr, locals, || value.weight()).map(|()| value)
+        };
+        let copied = |operand| {
+            let value = self.value(operand, locals)?;
+            self.spend(expr, locals, || 1 + (value.weight() - 1) * COPY_COST).map(|()| value)
         };
         let each = |all: Run<Id<Expr>>| -> Result<Vec<_>, _> {
-            tables[all].iter().map(|&item| operand(item).map(Cow::into_owned)).collect()
+            tables[all].iter().map(|&item| copied(item).map(Cow::into_owned)).collect()
         };
         let computed = match tables[expr] {
             literal @ (Expr::Null | Expr::Bool(_) | Expr::Int(_) | Expr::Uint(_) | Expr::Double(_) | Expr::Text(_)) => {
@@ -156,12 +167,16 @@ impl<'a> Evaluator<'a> {
                 return self.value(if self.test(test, locals)? { then } else { otherwise }, locals);
             }
             Expr::Arithmetic(operator, left, right) => {
-                operators::arithmetic(operator, &*operand(left)?, &*operand(right)?)
+                operators::arithmetic(operator, &*copied(left)?, &*copied(right)?)
             }
             Expr::Negate(number) => operators::negate(&*operand(number)?),
             Expr::Size(sized) => match tables[sized] {
                 Expr::Set(catalog) => self.known(catalog).map(|()| Some(context.members(catalog).count()))?,
-                _ => operators::size(&*operand(sized)?),
+                _ => {
+                    let sized = self.value(sized, locals)?;
+                    self.spend(expr, locals, || 1 + sized.as_str().map_or(0, str::len) / 64)?;
+                    operators::size(&sized)
+                }
             }
             .map(|size| Value::Int(size as i64)),
             Expr::LowerAscii(text) => {
@@ -196,16 +211,20 @@ impl<'a> Evaluator<'a> {
         if catalog == Catalog::Scopes && !self.scopes_known { Err(Fault::Unknown) } else { Ok(()) }
     }
 
-    /// Outside a loop every node runs once, so only work inside one is counted.
+    /// Outside a loop every node runs once, so there only work on values that are large is counted.
     #[inline(always)]
     fn spend(&self, expr: Id<Expr>, locals: Locals, steps: impl FnOnce() -> usize) -> Result<(), Fault> {
-        if locals.is_some() {
-            if self.steps.get() > LOOP_STEPS {
-                return Err(Fault::Error(expr));
-            }
-            self.steps.set(self.steps.get() + steps());
+        // Weighing is work too, so it ends with the steps.
+        if self.has_steps() {
+            let steps = steps();
+            self.steps.set(self.steps.get() + if locals.is_some() { steps } else { steps - 1 });
         }
-        Ok(())
+        if self.has_steps() { Ok(()) } else { Err(Fault::Error(expr)) }
+    }
+
+    #[inline(always)]
+    fn has_steps(&self) -> bool {
+        self.steps.get() <= CONDITION_STEPS
     }
 
     fn contains(&self, expr: Id<Expr>, container: Id<Expr>, item: &Value, locals: Locals) -> Result<bool, Fault> {
@@ -221,7 +240,7 @@ impl<'a> Evaluator<'a> {
                 self.spend(expr, locals, || shared_weight(item, &each)).map(|()| found | (*each == *item))
             }),
             _ => match &*self.value(container, locals)? {
-                list @ Value::List(items) => self.spend(expr, locals, || weight(list)).map(|()| items.contains(item)),
+                list @ Value::List(items) => self.spend(expr, locals, || list.weight()).map(|()| items.contains(item)),
                 map @ Value::Map(_) => Ok(item.as_str().is_some_and(|key| map.get(key).is_some())),
                 _ => Err(Fault::Error(expr)),
             },
@@ -238,13 +257,9 @@ impl<'a> Evaluator<'a> {
     ) -> Result<bool, Fault> {
         let (tables, decisive) = (self.tables, quantifier == Quantifier::Exists);
         let test = |value: &Value| self.test(predicate, Some(&Local { value, outer }));
-        let running = || self.steps.get() <= LOOP_STEPS;
         let over = |results: &mut dyn Iterator<Item = Result<bool, Fault>>| {
-            if outer.is_none() {
-                self.steps.set(0);
-            }
-            let result = settle(decisive, results.take_while(|_| running()));
-            if running() { result } else { Err(Fault::Error(expr)) }
+            let result = settle(decisive, results.take_while(|_| self.has_steps()));
+            if self.has_steps() { result } else { Err(Fault::Error(expr)) }
         };
         match tables[range] {
             Expr::Set(catalog) => {
@@ -292,11 +307,6 @@ fn select<'s>(container: Cow<'s, Value<'s>>, key: &Value) -> Option<Cow<'s, Valu
         Borrowed(container) => operators::index(container, key).map(Borrowed),
         Owned(container) => operators::index(&container, key).cloned().map(Owned),
     }
-}
-
-/// The steps that reading a whole value takes.
-fn weight(value: &Value) -> usize {
-    1 + value.as_str().map_or_else(|| value.children().map(weight).sum(), |text| text.len() / 16)
 }
 
 /// The steps that comparing two values takes. Against a literal, no input can make it more.

@@ -108,6 +108,16 @@ impl<'a> Value<'a> {
         self.items().iter().chain(self.entries().iter().map(|(_, value)| value))
     }
 
+    /// The steps that reading all of it takes: one for each value, and one for each 16 bytes of text.
+    pub(crate) fn weight(&self) -> usize {
+        1 + match self {
+            Self::Text(text) => text.len() / 16,
+            Self::List(items) => items.iter().map(Self::weight).sum(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| key.len() / 16 + value.weight()).sum(),
+            _ => 0,
+        }
+    }
+
     #[inline(always)]
     fn position(&self, key: &[u8]) -> Option<usize> {
         match self.entries() {

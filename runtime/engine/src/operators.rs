@@ -29,26 +29,6 @@ pub(crate) fn constant(tables: &Tables, expr: Id<Expr>) -> Option<Value<'_>> {
     }
 }
 
-/// `value == constant(expr)`, without building the constant.
-pub(crate) fn equals_constant(tables: &Tables, value: &Value, expr: Id<Expr>) -> bool {
-    match (tables[expr], value) {
-        (Expr::List(literals), Value::List(items)) => {
-            literals.len() == items.len()
-                && items.iter().zip(&tables[literals]).all(|(item, &literal)| equals_constant(tables, item, literal))
-        }
-        (Expr::Map(literals), Value::Map(entries)) => {
-            let has_entry = |&[key, literal]: &[Id<Expr>; 2]| match tables[key] {
-                Expr::Text(key) => {
-                    value.get(tables.bytes(key)).is_some_and(|found| equals_constant(tables, found, literal))
-                }
-                _ => false,
-            };
-            literals.len() == entries.len() * 2 && tables[literals].as_chunks().0.iter().all(has_entry)
-        }
-        (other, _) => scalar(tables, other).is_some_and(|literal| literal == *value),
-    }
-}
-
 /// A map from keys and values in turn. A repeated key is an error.
 pub(crate) fn map(parts: Vec<Value>) -> Option<Value> {
     let (count, mut parts, mut map) = (parts.len() / 2, parts.into_iter(), Value::Map(Vec::new()));

@@ -65,12 +65,15 @@ fn candidacy(evaluator: &Evaluator, runtime: Id<Runtime>, version: Id<Version>) 
     match evaluator.tables[version] {
         _ if pin.is_some_and(|pin| pin != Some(version)) => Candidacy::NotPinned,
         _ if context.down.contains(version.index() as u32) => Candidacy::Unhealthy,
-        Version { when: Some(when), .. } if !matches!(evaluator.test(when, None), Ok(true) | Err(Fault::Unknown)) => {
-            Candidacy::Unsuited
-        }
+        Version { when: Some(when), .. } if !suits(evaluator, when) => Candidacy::Unsuited,
         Version { weight: 0, .. } if pin.is_none() => Candidacy::Weightless,
         _ => Candidacy::Candidate,
     }
+}
+
+/// With steps of its own: the answer must not depend on how often it is asked, or on what the rules spent.
+fn suits(evaluator: &Evaluator, when: Id<Expr>) -> bool {
+    matches!(evaluator.afresh().test(when, None), Ok(true) | Err(Fault::Unknown))
 }
 
 fn by_weight(evaluator: &Evaluator, runtime: Id<Runtime>) -> Option<Id<Version>> {

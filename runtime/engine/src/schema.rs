@@ -4,13 +4,16 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::io::Write;
 
-use crate::operators::equals_constant;
+use crate::operators::scalar;
 use crate::tables::*;
 use crate::text::same_bytes;
 use crate::{Flaw, Value, Violation};
 
 /// How much work one validation may take. A step is one subschema tried on one value, or 16 bytes of text scanned.
 pub const SCHEMA_STEPS: u64 = 20_000_000;
+
+/// What `multipleOf` costs, since it writes both numbers in decimal.
+const DIVISION_STEPS: usize = 16;
 
 /// Longer lists are sorted to find repeats, which allocates.
 const PAIRWISE_ITEMS: usize = 32;
@@ -65,23 +68,22 @@ impl Validator<'_> {
     /// `Err` is a flaw that a subschema found.
     fn keyword<'v>(&self, keyword: &Keyword, value: &'v Value<'v>) -> Result<bool, Violation<'v>> {
         let tables = self.tables;
-        let require =
-            |names: Run<Str>| match tables[names].iter().find(|&&name| value.get(tables.bytes(name)).is_none()) {
-                Some(&name) if value.kind() == Kind::Object => Err(Violation { at: value, flaw: Flaw::Missing(name) }),
-                _ => Ok(true),
-            };
+        let is_absent = |name: &&Str| !self.spend(1) || value.get(tables.bytes(**name)).is_none();
+        let require = |names: Run<Str>| match tables[names].iter().find(is_absent) {
+            Some(&name) if value.kind() == Kind::Object => Err(Violation { at: value, flaw: Flaw::Missing(name) }),
+            _ => Ok(true),
+        };
         Ok(match *keyword {
             Keyword::Type(_) | Keyword::Bound(..) | Keyword::Object { .. } => unreachable!("handled by `check`"),
             Keyword::Never => false,
-            Keyword::Enum(literals) => {
-                self.spend(literals.len())
-                    && tables[literals].iter().any(|&literal| equals_constant(tables, value, literal))
-            }
+            Keyword::Enum(literals) => tables[literals].iter().any(|&literal| self.equals(value, literal)),
             Keyword::Texts(texts) => value.as_str().map(str::as_bytes).is_some_and(|text| match &tables[texts] {
                 few if few.len() <= 8 => few.iter().any(|&each| same_bytes(tables.bytes(each), text)),
                 many => many.binary_search_by(|&each| tables.bytes(each).cmp(text)).is_ok(),
             }),
-            Keyword::MultipleOf(factor) => value.as_f64().is_none_or(|number| is_multiple(number, factor.get())),
+            Keyword::MultipleOf(factor) => {
+                value.as_f64().is_none_or(|number| self.spend(DIVISION_STEPS) && is_multiple(number, factor.get()))
+            }
             Keyword::AtLeast(measure, least) => self.count(measure, value, least).is_none_or(Ordering::is_ge),
             Keyword::AtMost(measure, most) => self.count(measure, value, most).is_none_or(Ordering::is_le),
             Keyword::Pattern(pattern) => value.as_str().is_none_or(|text| self.is_found(pattern, text)),
@@ -99,7 +101,9 @@ impl Validator<'_> {
                     .try_for_each(|(item, &schema)| self.check(schema, item))
                     .map(|()| true)?
             }
-            Keyword::UniqueItems => self.spend(value.items().len() * 4) && is_unique(value.items()),
+            Keyword::UniqueItems => {
+                value.items().len() < 2 || self.spend(value.weight() * 4) && is_unique(value.items())
+            }
             Keyword::AllOf(all) => {
                 tables[all].iter().try_for_each(|&schema| self.check(schema, value)).map(|()| true)?
             }
@@ -110,6 +114,28 @@ impl Validator<'_> {
                 self.check(if self.fits(test, value) { then } else { otherwise }, value).map(|()| true)?
             }
         })
+    }
+
+    /// `value == constant(literal)`, without building the constant.
+    fn equals(&self, value: &Value, literal: Id<Expr>) -> bool {
+        let tables = self.tables;
+        self.spend(1)
+            && match (tables[literal], value) {
+                (Expr::List(literals), Value::List(items)) => {
+                    literals.len() == items.len()
+                        && items.iter().zip(&tables[literals]).all(|(item, &literal)| self.equals(item, literal))
+                }
+                (Expr::Map(literals), Value::Map(entries)) => {
+                    let has_entry = |&[key, literal]: &[Id<Expr>; 2]| match tables[key] {
+                        Expr::Text(key) => {
+                            value.get(tables.bytes(key)).is_some_and(|found| self.equals(found, literal))
+                        }
+                        _ => false,
+                    };
+                    literals.len() == entries.len() * 2 && tables[literals].as_chunks().0.iter().all(has_entry)
+                }
+                (other, _) => scalar(tables, other).is_some_and(|literal| literal == *value),
+            }
     }
 
     fn is_found(&self, pattern: Id<Pattern>, text: &str) -> bool {
@@ -194,7 +220,8 @@ pub fn is_multiple(number: f64, factor: f64) -> bool {
     }
     let ((digits, exponent), (divisor, least_exponent)) = (decimal(number), decimal(factor));
     // Neither has trailing zeros, so a smaller exponent always leaves a remainder.
-    let remainder = (least_exponent..exponent).fold(digits % divisor, |remainder, _| remainder * 10 % divisor);
+    // The divisor has fewer than 64 factors of 2 or 5, so further tens change nothing.
+    let remainder = (least_exponent..exponent).take(64).fold(digits % divisor, |remainder, _| remainder * 10 % divisor);
     digits == 0 || exponent >= least_exponent && remainder == 0
 }
 

@@ -1,0 +1,271 @@
+//! Each limit of docs/limits.md, from just below and just past it, with 2 GiB of memory.
+
+use poolc_engine::{CONDITION_STEPS, FILLED_WEIGHT, MAX_DEPTH, MAX_VALUES, SCHEMA_STEPS};
+use poolc_spec::limits::*;
+use serde_json::{Value, json};
+
+use crate::support::{Folder, Output, read};
+
+/// The capability `c`, whose one argument `a` has this schema, and more sections.
+fn registry(schema: &str, more: &str) -> String {
+    let minimal = read("examples/minimal.yaml");
+    let input = format!("{{type: object, required: [a], properties: {{a: {schema}}}}}");
+    format!(
+        "{}capabilities:\n  c: {{effect: read, route: orders POST /c, input: {input}}}\n\
+         tools:\n  t: {{description: A tool., capability: c}}\n{more}\n",
+        minimal.split("capabilities:").next().unwrap()
+    )
+}
+
+fn with(more: &str) -> Folder {
+    Folder::with_registry(registry("{type: integer}", more))
+}
+
+fn with_schema(schema: Value) -> Folder {
+    Folder::with_registry(registry(&schema.to_string(), ""))
+}
+
+fn rule(selector: &str, when: &str) -> String {
+    format!("governance:\n  r: {{match: {}, mode: forbidden, when: {}}}", json!(selector), json!(when))
+}
+
+fn nested(open: &str, core: &str, close: &str, depth: usize) -> String {
+    [&open.repeat(depth), core, &close.repeat(depth)].concat()
+}
+
+#[track_caller]
+fn assert_short(output: &Output, cause: &str) {
+    let text = format!("{}{}", output.stdout, output.stderr);
+    assert!(output.code != 0 && text.contains(cause), "{text:.2000}");
+    assert!(text.len() < 3_000 && text.lines().count() < 40, "{text:.4000}");
+}
+
+#[track_caller]
+fn refused(folder: Folder, cause: &str) {
+    let output = folder.capped(&["eval"], "");
+    assert_short(&output, cause);
+    assert!(output.code == 1 && output.stderr.starts_with("error[too-large]"), "{output:?}");
+}
+
+/// `make` builds a registry of a given size.
+#[track_caller]
+fn edge(most: usize, cause: &str, make: impl Fn(usize) -> Folder) {
+    let output = make(most).capped(&["eval"], "");
+    assert_eq!(output.code, 0, "{:.2000}", output.stderr);
+    refused(make(most + 1), cause);
+}
+
+#[test]
+fn bytes_of_all_files() {
+    let root = registry("{}", "include: [more.yaml]");
+    edge(FILE_BYTES, "larger than 128 MiB", |bytes| {
+        let folder = Folder::with_registry(&root);
+        // Byte order marks count as size, and are dropped before the slow part of reading.
+        let left = bytes - root.len();
+        folder.write("more.yaml", "\u{feff}".repeat(left / 3) + &"\n".repeat(left % 3));
+        folder
+    });
+}
+
+#[test]
+fn files() {
+    let folder = with("include: [more/*.yaml]");
+    (1..FILES).for_each(|at| _ = folder.write(&format!("more/{at}.yaml"), ""));
+    assert_eq!(folder.capped(&["eval"], "").code, 0);
+    folder.write("more/one-more.yaml", "");
+    refused(folder, "more than 20000 files");
+}
+
+#[test]
+fn yaml_depth() {
+    for (open, close) in [("[", "]"), ("{a: ", "}"), ("- ", "")] {
+        let make = |depth| with(&format!("x-deep:\n  {}", nested(open, "1", close, depth - 1)));
+        edge(YAML_DEPTH, "nested more than 200 deep", make);
+        refused(make(1_000_000), "nested more than 200 deep");
+    }
+}
+
+#[test]
+fn values_and_text_with_aliases_expanded() {
+    let repeated = |anchor: &str, times| with(&format!("x-one: &one {anchor}\nx-all: [{}]", "*one,".repeat(times)));
+    // The anchor is one copy, and the rest of the registry is part of another.
+    let (list, text) = (format!("[{}]", "1,".repeat(999)), "a".repeat(1 << 16));
+    edge(VALUES as usize / 1000 - 2, "more than 8000000 values", |times| repeated(&list, times));
+    edge(TEXT_BYTES as usize / text.len() - 2, "256 MiB of text", |times| repeated(&text, times));
+    let laughs: String = (1..60).map(|at| format!("x-{at}: &{at} [*{0}, *{0}]\n", at - 1)).collect();
+    refused(with(&format!("x-0: &0 ha\n{laughs}")), "aliases");
+}
+
+#[test]
+fn schema_depth() {
+    // The input and the innermost schema are two levels.
+    edge(SCHEMA_DEPTH, "nested more than 64 deep", |depth| {
+        Folder::with_registry(registry(&nested("{items: ", "{}", "}", depth - 2), ""))
+    });
+    let wide = format!("{{allOf: [{}]}}", "{},".repeat(1000));
+    refused(Folder::with_registry(registry(&nested("{items: ", &wide, "}", SCHEMA_DEPTH - 2), "")), "nested");
+}
+
+/// An empty schema, and before it, so many references to `target`.
+fn referring(target: &Value, times: usize) -> Folder {
+    let to = |name| json!({"$ref": format!("#/properties/a/$defs/{name}")});
+    let all = [vec![to("target"); times], vec![to("last")]].concat();
+    with_schema(json!({"$defs": {"target": target, "last": {}}, "anyOf": all}))
+}
+
+#[test]
+fn schemas_that_references_add() {
+    let thousand = json!({"anyOf": vec![true; 999]});
+    edge(INLINED_SCHEMAS / 1000, "more than 1000000 schemas", |times| referring(&thousand, times));
+}
+
+#[test]
+fn values_that_references_add() {
+    // With its key and its list.
+    let values = json!({"examples": vec![json!([]); 9_998]});
+    edge(VALUES as usize / 10_000, "8000000 values", |times| referring(&values, times));
+}
+
+#[test]
+fn expression_length() {
+    let padded = |text: &str, bytes: usize| text.replacen(' ', &" ".repeat(bytes + 1 - text.len()), 1);
+    edge(EXPRESSION_BYTES, "longer than 64 KiB", |bytes| with(&rule("c", &padded("args.a > 1", bytes))));
+    edge(EXPRESSION_BYTES, "longer than 64 KiB", |bytes| with(&rule(&padded("effect read", bytes), "args.a > 1")));
+}
+
+#[test]
+fn expression_depth() {
+    const CAUSE: &str = "nested more than 100 deep";
+    let selector = |depth| with(&rule(&nested("(", "c", ")", depth), "args.a > 1"));
+    edge(EXPRESSION_DEPTH, CAUSE, selector);
+    refused(selector(30_000), CAUSE);
+    // The comparison, the field and `args` are three levels.
+    edge(EXPRESSION_DEPTH, CAUSE, |depth| with(&rule("c", &format!("args.a{} > 1", " + 1".repeat(depth - 3)))));
+    edge(EXPRESSION_DEPTH, CAUSE, |depth| {
+        with(&rule("c", &format!("user{} == ''", ".lowerAscii()".repeat(depth - 2))))
+    });
+    for (open, close) in
+        [("", ".a"), ("", "[0]"), ("", ".f()"), ("(", ").a"), ("[", "]"), ("f(", ")"), ("a?a:", ""), ("", "+1")]
+    {
+        refused(with(&rule("c", &nested(open, "args", close, 15_000))), CAUSE);
+    }
+}
+
+/// Its automaton has a few states more than this.
+fn counted(states: usize) -> Value {
+    json!({"pattern": format!("^a{{{states}}}")})
+}
+
+#[test]
+fn one_pattern() {
+    edge(PATTERN_BYTES, "longer than 4096 bytes", |bytes| {
+        with_schema(json!({"pattern": format!("[{}]", "a".repeat(bytes - 2))}))
+    });
+    edge(PATTERN_STATES / 10 - 1, "more than 30000 states", |tens| with_schema(counted(tens * 10 + 5)));
+}
+
+#[test]
+fn all_patterns() {
+    // One run shows both sides: only the last pattern, which is short, is refused.
+    let full = (0..ALL_PATTERN_STATES / 25_000).map(|at| counted(24_990 - at));
+    let all = Vec::from_iter(full.chain([counted(1_000)]));
+    let output = with_schema(json!({"anyOf": all})).capped(&["eval"], "");
+    assert_short(&output, "more than 500000 states");
+    assert!(output.stderr.ends_with("\n1 error\n"), "{output:?}");
+}
+
+#[test]
+fn implied_scopes() {
+    // Each scope reaches the thousand through `all`, which is one more implication.
+    let leaves = Vec::from_iter((1..1000).map(|at| format!("l{at}")));
+    edge(IMPLICATIONS / 1000 - 1, "more than 1000000 ways", |holders| {
+        let scopes = leaves.iter().map(|leaf| (leaf.clone(), json!([]))).chain([("all".into(), json!(leaves))]);
+        let scopes = scopes.chain((0..holders).map(|at| (format!("h{at}"), json!(["all"]))));
+        with(&format!("scopes: {}", Value::from_iter(scopes)))
+    });
+}
+
+fn call(folder: &Folder, argument: &str) -> Output {
+    folder.capped(&["eval"], &format!(r#"{{"tool":"t","context":{{"user":"u"}},"args":{{"a":{argument}}}}}"#))
+}
+
+#[track_caller]
+fn reason(folder: &Folder, argument: &str) -> Value {
+    let output = call(folder, argument);
+    assert_eq!(output.code, 0, "{:.2000}", output.stderr);
+    output.json_lines()[0]["reason"].take()
+}
+
+fn list(item: &str, length: usize) -> String {
+    format!("[{}]", vec![item; length].join(","))
+}
+
+/// A list of `most` items is allowed, and one with 1% more is denied.
+#[track_caller]
+fn call_edge(folder: &Folder, item: &str, most: usize, denial: &str) {
+    assert_eq!(reason(folder, &list(item, most)), Value::Null);
+    assert_eq!(reason(folder, &list(item, most + most / 100)), denial);
+}
+
+#[test]
+fn json_of_a_call() {
+    let folder = with_schema(json!({}));
+    // The line and `args` are two levels, and all but the list's items are eleven values.
+    let (depth, values) = (MAX_DEPTH as usize - 2, MAX_VALUES as usize - 11);
+    assert_eq!(reason(&folder, &nested("[", "", "]", depth)), Value::Null);
+    assert_short(&call(&folder, &nested("[", "", "]", depth + 1)), "nested more than 64 deep");
+    assert_eq!(reason(&folder, &list("0", values)), Value::Null);
+    assert_short(&call(&folder, &list("0", values + 1)), "more than 1000000 values");
+}
+
+#[test]
+fn a_line_of_eval() {
+    let (folder, mark) = (with(""), "\u{feff}".repeat((64 << 20) / 3));
+    assert_eq!(folder.capped(&["eval"], &format!("{mark}\n")).code, 0);
+    assert_short(&folder.capped(&["eval"], &format!("{mark} \n")), "longer than 64 MiB");
+}
+
+#[test]
+fn steps_of_a_schema() {
+    // Each item takes a step, and one for each branch.
+    let branches = [vec![json!({"type": "string"}); 998], vec![json!({"type": "integer"})]].concat();
+    let folder = with_schema(json!({"items": {"oneOf": branches}}));
+    call_edge(&folder, "0", SCHEMA_STEPS as usize / 1000 - 1, "invalid_arguments");
+}
+
+#[test]
+fn long_comparisons_count_as_steps() {
+    let rows = |last: usize| json!([vec![0; 1000], vec![last]].concat());
+    let folder = with_schema(json!({"items": {"not": {"enum": Vec::from_iter((1..100).map(rows))}}}));
+    assert_eq!(reason(&folder, &list(&rows(0).to_string(), 250)), "invalid_arguments");
+    let folder = with_schema(json!({"allOf": vec![json!({"uniqueItems": true}); 100]}));
+    assert_eq!(reason(&folder, &json!(Vec::from_iter((0..2).map(rows))).to_string()), Value::Null);
+    assert_eq!(reason(&folder, &json!([vec![0; 100_000], vec![1; 100_000]]).to_string()), "invalid_arguments");
+}
+
+#[test]
+fn defaults_that_a_call_gains() {
+    let property = json!({"default": "a".repeat(16 * 998)});
+    let folder = with_schema(json!({"items": {"properties": {"b": property}}}));
+    call_edge(&folder, "{}", FILLED_WEIGHT / 1000 - 1, "invalid_arguments");
+}
+
+fn with_condition(items: &str, when: &str) -> Folder {
+    Folder::with_registry(registry(&format!("{{type: array, items: {{type: {items}}}}}"), &rule("c", when)))
+}
+
+#[test]
+fn steps_of_conditions_add_up_across_loops() {
+    // A pair takes a step for its test, and 99 for its text.
+    let pairs = |text| format!("args.a.exists(x, args.a.exists(y, y.contains('{text}')))");
+    let folder = with_condition("string", &[pairs('b'), pairs('c')].join(" || "));
+    let item = json!("a".repeat(16 * 98)).to_string();
+    call_edge(&folder, &item, (CONDITION_STEPS / 200).isqrt(), "condition_error");
+}
+
+#[test]
+fn copies_count_as_steps_outside_loops() {
+    let folder = with_condition("integer", &format!("size([{}]) == 0", vec!["args.a"; 1000].join(",")));
+    call_edge(&folder, "0", CONDITION_STEPS / 8000, "condition_error");
+    assert_eq!(reason(&folder, &list("0", 900_000)), "condition_error");
+}
