@@ -5,7 +5,7 @@ pub const FILE_BYTES: usize = 128 << 20;
 /// The registry, its includes and the files that `$ref` names.
 pub const FILES: usize = 20_000;
 pub const YAML_DEPTH: usize = 200;
-/// Keys, scalars, lists and maps of a registry with its aliases expanded, and again those that `$ref`s may add.
+/// Keys, scalars, lists and maps of a registry with its aliases and `$ref`s expanded.
 pub const VALUES: u64 = 8_000_000;
 /// Bytes of text in those values.
 pub const TEXT_BYTES: u64 = 256 << 20;

@@ -70,7 +70,7 @@ impl<'f> Loader<'f> {
         if let Some(known) = self.documents.get(&path) {
             return Ok(known.clone());
         }
-        if self.documents.len() > FILES || self.bytes > FILE_BYTES || self.size.is_past_limit() {
+        if self.documents.len() > FILES || self.bytes > FILE_BYTES || !self.has_room_for(0, 0) {
             // The file that went past the limit has the error.
             return Ok(None);
         }
@@ -100,6 +100,11 @@ impl<'f> Loader<'f> {
         };
         self.documents.insert(path, document.clone());
         Ok(document)
+    }
+
+    /// Whether the registry could have this many more values, and bytes of text, than its files do.
+    pub fn has_room_for(&self, values: u64, bytes: u64) -> bool {
+        self.size.has_room_for(values, bytes)
     }
 
     /// The folder of the file that a span is in.

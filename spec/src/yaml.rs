@@ -24,14 +24,14 @@ impl Size {
         };
     }
 
-    pub(crate) fn is_past_limit(self) -> bool {
-        self.values > VALUES || self.bytes > TEXT_BYTES
+    pub(crate) fn has_room_for(self, values: u64, bytes: u64) -> bool {
+        self.values + values <= VALUES && self.bytes + bytes <= TEXT_BYTES
     }
 
     /// Adds to the size of a whole registry.
     fn count(&mut self, part: Size, span: Span) -> Result<(), Box<Diagnostic>> {
         self.add(part);
-        if !self.is_past_limit() {
+        if self.has_room_for(0, 0) {
             return Ok(());
         }
         let message = format!(

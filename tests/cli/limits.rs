@@ -121,9 +121,9 @@ fn schemas_that_references_add() {
 
 #[test]
 fn values_that_references_add() {
-    // With its key and its list.
+    // Ten thousand with its key and its list. The target is one copy, and the rest of the registry part of another.
     let values = json!({"examples": vec![json!([]); 9_998]});
-    edge(VALUES as usize / 10_000, "8000000 values", |times| referring(&values, times));
+    edge(VALUES as usize / 10_000 - 2, "8000000 values", |times| referring(&values, times));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use poolc_engine::Value;
 use poolc_spec::limits::{INLINED_SCHEMAS, TEXT_BYTES, VALUES};
-use poolc_spec::{Code, Node, Text, suggest};
+use poolc_spec::{Code, Loader, Node, Text, suggest};
 
 use super::Compiled;
 use super::keywords::{ANNOTATIONS, Walk};
@@ -60,18 +60,18 @@ impl Inlined {
         node.entries().iter().for_each(|(key, value)| self.entry(key, value));
     }
 
-    fn is_exceeded(&self) -> bool {
-        self.schemas > INLINED_SCHEMAS || self.values > VALUES || self.bytes > TEXT_BYTES
+    fn is_exceeded(&self, loader: &Loader) -> bool {
+        self.schemas > INLINED_SCHEMAS || !loader.has_room_for(self.values, self.bytes)
     }
 }
 
 impl Walk<'_, '_, '_> {
     pub(super) fn reference(&mut self, reference: &Text) -> Option<Compiled> {
-        if self.unit.inlined.is_exceeded() {
+        if self.unit.inlined.is_exceeded(self.unit.loader) {
             // Always at the same place, so that it is reported once.
             let first = self.unit.registry.version.key;
             let message = format!(
-                "references expand to more than {INLINED_SCHEMAS} schemas, {VALUES} values or {} MiB of text",
+                "references expand the registry to more than {INLINED_SCHEMAS} schemas, {VALUES} values or {} MiB of text",
                 TEXT_BYTES >> 20
             );
             self.unit.error(
