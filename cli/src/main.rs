@@ -12,6 +12,7 @@ mod import;
 mod init;
 mod project;
 mod render;
+mod schema;
 mod test;
 mod worker;
 
@@ -70,6 +71,7 @@ enum Command {
     Dev(worker::DevArgs),
     Token(worker::TokenArgs),
     Completions(completions::Args),
+    Schema(schema::Args),
 }
 
 fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
@@ -85,6 +87,7 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
         Command::Build(args) => worker::build(&global, args),
         Command::Dev(args) => worker::dev(&global, args),
         Command::Token(args) => worker::token(&global, args),
+        Command::Schema(args) => schema::run(args),
     }
 }
 

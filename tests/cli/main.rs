@@ -10,5 +10,6 @@ mod import;
 mod init;
 mod limits;
 mod policy_tests;
+mod schema;
 mod support;
 mod text;

@@ -1,0 +1,46 @@
+//! `poolc schema`, judged by an independent validator.
+
+use serde_json::Value;
+
+use crate::support::{Folder, project_file, read};
+
+/// Where the text departs from the schema, as JSON Pointers.
+fn departures() -> impl Fn(&str) -> Vec<String> {
+    let schema: Value = serde_json::from_str(&Folder::new().run(&["schema"]).stdout).unwrap();
+    jsonschema::meta::validate(&schema).unwrap();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    move |text| {
+        let mut yaml: yaml_serde::Value = yaml_serde::from_str(text).unwrap();
+        yaml.apply_merge().unwrap();
+        let file = serde_json::to_value(yaml).unwrap();
+        validator.iter_errors(&file).map(|error| error.instance_path().to_string()).collect()
+    }
+}
+
+#[test]
+fn the_reference_registry_and_the_examples_fit() {
+    let departures = departures();
+    for pattern in ["registry.yaml", "registry/*.yaml", "examples/*.yaml", "tests/worker/fixtures/fabric.yaml"] {
+        let paths: Vec<_> = glob::glob(project_file(pattern).to_str().unwrap()).unwrap().flatten().collect();
+        assert!(!paths.is_empty(), "{pattern}");
+        for path in paths {
+            assert_eq!(departures(&std::fs::read_to_string(&path).unwrap()), [""; 0], "{}", path.display());
+        }
+    }
+}
+
+#[test]
+fn what_check_refuses_for_its_shape_does_not_fit() {
+    let (departures, shop) = (departures(), read("examples/shop.yaml"));
+    for (right, wrong, place) in [
+        ("tiers:", "teirs:", ""),
+        ("sync: any", "sync: some", "/capabilities/billing.refund/sync"),
+        ("timeout: 2s", "timeout: soon", "/runtimes/search/timeout"),
+        ("quorum: 2", "quorum: two", "/governance/huge-refunds/approvers/quorum"),
+        ("    match: crm.*\n", "", "/governance/deep-discounts"),
+    ] {
+        let broken = shop.replacen(right, wrong, 1);
+        assert_eq!(departures(&broken), [place]);
+        assert_eq!(Folder::with_registry(broken).run(&["check"]).code, 1);
+    }
+}
