@@ -10,6 +10,7 @@ mod failure;
 mod git;
 mod import;
 mod init;
+mod lsp;
 mod project;
 mod render;
 mod schema;
@@ -72,6 +73,7 @@ enum Command {
     Token(worker::TokenArgs),
     Completions(completions::Args),
     Schema(schema::Args),
+    Lsp(lsp::Args),
 }
 
 fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
@@ -88,6 +90,7 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
         Command::Dev(args) => worker::dev(&global, args),
         Command::Token(args) => worker::token(&global, args),
         Command::Schema(args) => schema::run(args),
+        Command::Lsp(args) => lsp::run(&global, args),
     }
 }
 

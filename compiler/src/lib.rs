@@ -5,6 +5,7 @@ mod cel;
 pub mod coverage;
 pub mod deployment;
 pub mod diff;
+pub mod editor;
 pub mod emit;
 pub mod explain;
 mod lints;

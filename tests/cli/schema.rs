@@ -11,7 +11,8 @@ fn departures() -> impl Fn(&str) -> Vec<String> {
     let validator = jsonschema::validator_for(&schema).unwrap();
     move |text| {
         let mut yaml: yaml_serde::Value = yaml_serde::from_str(text).unwrap();
-        yaml.apply_merge().unwrap();
+        // One pass leaves the `<<` of a map that is itself merged.
+        (0..2).for_each(|_| yaml.apply_merge().unwrap());
         let file = serde_json::to_value(yaml).unwrap();
         validator.iter_errors(&file).map(|error| error.instance_path().to_string()).collect()
     }

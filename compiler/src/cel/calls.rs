@@ -10,7 +10,7 @@ use super::syntax::Mistake;
 use crate::pattern::Dialect;
 
 /// Each function, with how it is called.
-const FUNCTIONS: &[(&str, &str)] = &[
+pub const FUNCTIONS: &[(&str, &str)] = &[
     ("has", "has(args.field)"),
     ("size", "size(value)"),
     ("startsWith", "text.startsWith(prefix)"),

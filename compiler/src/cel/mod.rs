@@ -8,6 +8,7 @@ mod operators;
 mod syntax;
 mod types;
 
+pub use calls::FUNCTIONS;
 use poolc_engine::tables::{Expr, Id};
 use poolc_spec::dsl::Piece;
 use poolc_spec::{Code, Text};

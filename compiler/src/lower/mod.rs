@@ -43,13 +43,7 @@ pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io
             "write `version: 1`",
         );
     }
-    unit.catalogs();
-    unit.runtimes(environment);
-    unit.settings(environment);
-    let requirements = unit.requirements();
-    let capabilities = unit.capabilities(&requirements);
-    unit.tool_targets();
-    let selectors = selectors::Index::new(&unit, &capabilities);
+    let (requirements, capabilities, selectors) = unit.outline(environment);
     unit.governance(&capabilities, &requirements, &selectors);
     unit.tool_listings(&capabilities);
     unit.check_environments();
@@ -94,7 +88,19 @@ fn environment<'r>(registry: &'r Registry, options: Options) -> io::Result<Chose
     }
 }
 
-impl Unit<'_, '_> {
+impl<'a> Unit<'a, '_> {
+    /// All that selectors and conditions can refer to.
+    pub fn outline(&mut self, environment: Chosen<'a>) -> (governance::Requirements, Vec<Lowered>, selectors::Index) {
+        self.catalogs();
+        self.runtimes(environment);
+        self.settings(environment);
+        let requirements = self.requirements();
+        let capabilities = self.capabilities(&requirements);
+        self.tool_targets();
+        let selectors = selectors::Index::new(self, &capabilities);
+        (requirements, capabilities, selectors)
+    }
+
     fn index_names(&mut self) {
         let tables = &self.out.tables;
         let mut names = Vec::new();

@@ -2,10 +2,12 @@
 
 use poolc_engine::Value;
 use poolc_spec::limits::{INLINED_SCHEMAS, TEXT_BYTES, VALUES};
-use poolc_spec::{Code, Loader, Node, Text, suggest};
+use poolc_spec::{Code, Loader, Node, Span, Text, suggest};
+use rustc_hash::FxHashSet;
 
 use super::Compiled;
 use super::keywords::{ANNOTATIONS, Walk};
+use crate::unit::Unit;
 
 /// What references have added to a registry so far.
 #[derive(Default)]
@@ -65,6 +67,30 @@ impl Inlined {
     }
 }
 
+impl Unit<'_, '_> {
+    /// The key that declares a nested property, through references and combinations.
+    pub fn property_key(&mut self, root: &Node, path: &[&str]) -> Option<Span> {
+        let (mut pending, mut seen) = (vec![(root.clone(), root.clone(), path)], FxHashSet::default());
+        while let Some((root, schema, path)) = pending.pop() {
+            let (name, rest) = path.split_first()?;
+            if !seen.insert((identity(&schema), path.len())) {
+                continue;
+            }
+            let combined = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key));
+            pending.extend(combined.flat_map(Node::items).map(|part| (root.clone(), part.clone(), path)));
+            if let Some(reference) = schema.get("$ref").and_then(Node::scalar) {
+                pending.extend(Walk::new(self, &root).target(reference).map(|(root, target)| (root, target, path)));
+            }
+            match schema.get("properties").and_then(|properties| properties.entry(name)) {
+                Some((key, _)) if rest.is_empty() => return Some(key.span),
+                Some((_, property)) => pending.push((root, property.clone(), rest)),
+                None => {}
+            }
+        }
+        None
+    }
+}
+
 impl Walk<'_, '_, '_> {
     pub(super) fn reference(&mut self, reference: &Text) -> Option<Compiled> {
         if self.unit.inlined.is_exceeded(self.unit.loader) {
@@ -82,9 +108,7 @@ impl Walk<'_, '_, '_> {
             );
             return None;
         }
-        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-        let root = if file.is_empty() { self.root.clone() } else { self.file(reference, file)? };
-        let target = self.follow(reference, &root, pointer)?;
+        let (root, target) = self.target(reference)?;
         if self.open.contains(&identity(&target)) {
             let help = "clients get schemas with references inlined, so a schema cannot hold itself; write the levels out, or end with `{type: object}`";
             self.unit.error(Code::InvalidReference, reference.span, "this reference leads back to itself", help);
@@ -96,6 +120,14 @@ impl Walk<'_, '_, '_> {
         self.references -= 1;
         self.root = outer;
         Some(compiled)
+    }
+
+    /// The document that a reference leads into, and the schema there.
+    fn target(&mut self, reference: &Text) -> Option<(Node, Node)> {
+        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let root = if file.is_empty() { self.root.clone() } else { self.file(reference, file)? };
+        let target = self.follow(reference, &root, pointer)?;
+        Some((root, target))
     }
 
     fn file(&mut self, reference: &Text, file: &str) -> Option<Node> {

@@ -1,0 +1,191 @@
+//! The editor's buffers, the registry that each belongs to, and the findings in those registries.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use lsp_types::{
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString, PublishDiagnosticsParams,
+    Range, Uri,
+};
+use poolc_compiler::{Options, compile};
+use poolc_engine::Word;
+use poolc_spec::{Files, Severity, Sources, Span, normalize};
+
+use super::positions::{path_of, position, uri_of};
+use crate::disk::{Disk, GLOB_OPTIONS};
+use crate::project::DEFAULT_NAME;
+
+pub struct Buffer {
+    /// As the editor spells it.
+    uri: Uri,
+    version: i32,
+    pub text: String,
+}
+
+/// For each file of a registry, its findings.
+type Findings = BTreeMap<PathBuf, Vec<Diagnostic>>;
+
+#[derive(Default)]
+pub struct Workspace<'o> {
+    /// The registry that `-f` names.
+    named: Option<PathBuf>,
+    options: Options<'o>,
+    pub buffers: BTreeMap<PathBuf, Buffer>,
+    /// The registry of each buffer that has one.
+    roots: BTreeMap<PathBuf, PathBuf>,
+    /// The files in which the editor shows findings.
+    marked: BTreeSet<PathBuf>,
+    is_stale: bool,
+    unpublished: Option<Findings>,
+}
+
+impl Buffer {
+    /// Editors send every YAML file, and most are none of poolc's.
+    fn may_be_root(&self, path: &Path) -> bool {
+        let has = |key: &str| self.text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(key));
+        path.ends_with(DEFAULT_NAME) || has("version:") && (has("pool:") || has("include:") && has("capabilities:"))
+    }
+}
+
+impl Files for Workspace<'_> {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.buffers.get(path).map_or_else(|| Disk.read(path), |buffer| Ok(buffer.text.as_bytes().into()))
+    }
+
+    /// A buffer counts before it is first saved.
+    fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
+        let whole = normalize(&Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern));
+        let mut found = Disk.glob(folder, pattern)?;
+        let wanted = glob::Pattern::new(&whole.to_string_lossy()).map_err(|error| io::Error::other(error.msg))?;
+        let unsaved = self.buffers.keys().filter(|path| wanted.matches_path_with(path, GLOB_OPTIONS) && !path.exists());
+        found.extend(unsaved.cloned());
+        Ok(found)
+    }
+}
+
+impl<'o> Workspace<'o> {
+    pub fn new(named: Option<PathBuf>, options: Options<'o>) -> Self {
+        Self { named: named.as_deref().map(normalize), options, ..Self::default() }
+    }
+
+    pub fn write(&mut self, uri: Uri, version: i32, text: String) {
+        self.buffers.extend(path_of(&uri).map(|path| (path, Buffer { uri, version, text })));
+        self.invalidate();
+    }
+
+    pub fn close(&mut self, uri: &Uri) {
+        if let Some(path) = path_of(uri) {
+            self.buffers.remove(&path);
+        }
+        self.invalidate();
+    }
+
+    pub fn invalidate(&mut self) {
+        self.is_stale = true;
+    }
+
+    /// The registry that a buffer belongs to. A known one is taken as it is, so that completion waits for no check.
+    pub fn root_of(&mut self, path: &Path) -> Option<PathBuf> {
+        if !self.roots.contains_key(path) {
+            self.refresh();
+        }
+        self.roots.get(path).cloned()
+    }
+
+    /// What to publish since the last call: for each buffer of a registry, and each file that has or had findings.
+    pub fn check(&mut self) -> Vec<PublishDiagnosticsParams> {
+        self.refresh();
+        let Some(mut findings) = self.unpublished.take() else { return Vec::new() };
+        findings.retain(|path, found| !found.is_empty() || self.buffers.contains_key(path));
+        let marked = findings.iter().filter(|(_, found)| !found.is_empty()).map(|(path, _)| path.clone()).collect();
+        for path in std::mem::replace(&mut self.marked, marked) {
+            findings.entry(path).or_default();
+        }
+        let publish = |(path, diagnostics): (PathBuf, _)| {
+            let version = self.buffers.get(&path).map(|buffer| buffer.version);
+            Some(PublishDiagnosticsParams { uri: self.uri(&path)?, diagnostics, version })
+        };
+        findings.into_iter().filter_map(publish).collect()
+    }
+
+    fn refresh(&mut self) {
+        if !std::mem::take(&mut self.is_stale) {
+            return;
+        }
+        let (mut checked, mut roots) = (BTreeMap::new(), BTreeMap::new());
+        let open_roots = self.buffers.iter().filter(|(path, buffer)| buffer.may_be_root(path)).map(|(path, _)| path);
+        let open_roots: Vec<_> = open_roots.cloned().collect();
+        for path in self.buffers.keys() {
+            let above = path.ancestors().skip(1).map(|folder| folder.join(DEFAULT_NAME));
+            // A file that another includes may look like a registry itself, so it is tried last.
+            let (itself, others): (Vec<_>, Vec<_>) = open_roots.iter().cloned().partition(|root| root == path);
+            let known = self.roots.get(path).filter(|root| *root != path).cloned();
+            let candidates = self.named.clone().into_iter().chain(above).chain(known).chain(others).chain(itself);
+            let root = candidates
+                .filter(|root| self.buffers.contains_key(root) || root.is_file())
+                .find(|root| checked.entry(root.clone()).or_insert_with(|| self.findings(root)).contains_key(path));
+            roots.extend(root.map(|root| (path.clone(), root)));
+        }
+        let mut all = Findings::new();
+        for (path, mut found) in roots.values().filter_map(|root| checked.remove(root)).flatten() {
+            // Two registries that share a file both find its mistakes.
+            let shown = all.entry(path).or_default();
+            found.retain(|diagnostic| !shown.contains(diagnostic));
+            shown.extend(found);
+        }
+        (self.roots, self.unpublished) = (roots, Some(all));
+    }
+
+    fn findings(&self, root: &Path) -> Findings {
+        let compilation = match compile(self, root, self.options) {
+            Ok(compilation) => compilation,
+            Err(error) => {
+                return [(root.into(), vec![Diagnostic::new_simple(Range::default(), error.to_string())])].into();
+            }
+        };
+        let sources = &compilation.sources;
+        let mut findings: Findings = sources.all().iter().map(|source| (source.path.clone(), Vec::new())).collect();
+        for found in &compilation.diagnostics {
+            let related = found.related.iter().filter_map(|label| {
+                Some(DiagnosticRelatedInformation {
+                    location: self.location(sources, label.span)?,
+                    message: label.text.clone(),
+                })
+            });
+            findings.entry(sources.of(found.span).path.clone()).or_default().push(Diagnostic {
+                range: self.range(sources, found.span),
+                severity: Some(match found.severity() {
+                    Severity::Error => DiagnosticSeverity::ERROR,
+                    Severity::Warning => DiagnosticSeverity::WARNING,
+                }),
+                code: Some(NumberOrString::String(found.code.name().into())),
+                source: Some("poolc".into()),
+                message: format!("{}\n{}", found.message, found.help),
+                related_information: Some(related.collect()),
+                ..Diagnostic::default()
+            });
+        }
+        findings
+    }
+
+    fn uri(&self, path: &Path) -> Option<Uri> {
+        self.buffers.get(path).map(|buffer| buffer.uri.clone()).or_else(|| uri_of(path))
+    }
+
+    fn range(&self, sources: &Sources, span: Span) -> Range {
+        let source = sources.of(span);
+        // Spans do not count a byte order mark, and an editor that sends one does.
+        let has_mark = self.buffers.get(&source.path).is_some_and(|buffer| buffer.text.starts_with('\u{feff}'));
+        let [start, end] = [span.start, span.end].map(|offset| {
+            let mut position = position(source, offset);
+            position.character += u32::from(has_mark && position.line == 0);
+            position
+        });
+        Range::new(start, end)
+    }
+
+    pub fn location(&self, sources: &Sources, span: Span) -> Option<Location> {
+        Some(Location::new(self.uri(&sources.of(span).path)?, self.range(sources, span)))
+    }
+}

@@ -1,0 +1,154 @@
+// `poolc lsp`, driven by the protocol library that VS Code uses.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import * as lsp from "vscode-languageserver-protocol/node";
+import { POOLC, ROOT, folderWith } from "./support/poolc.js";
+
+const SHOP = readFileSync(join(ROOT, "examples/shop.yaml"), "utf8");
+const [MAIN, RULES] = ["registry.yaml", "more [é]/rules.yaml"];
+const FILES = {
+  [MAIN]: SHOP.replace("version: 1\n", "version: 1\ninclude: more*/*.yaml\n").replace(
+    "cents: {type: integer, minimum: 1}",
+    '$&\n        payee: {$ref: "common.yaml#/payee"}',
+  ),
+  [RULES]: "governance:\n",
+  "common.yaml": "payee:\n  type: object\n  properties: {iban: {type: string}}\n",
+};
+const rule = (lines) => `governance:\n  extra:\n    ${lines}\n    match: tag money\n    mode: forbidden\n`;
+
+/** JavaScript counts in UTF-16 units, as the protocol does. */
+function positionAt(text, index) {
+  const lines = text.slice(0, index).split(/\r\n|\n/);
+  return { line: lines.length - 1, character: lines.at(-1).length };
+}
+
+/** Where the word is a key, or else where it first stands. */
+function rangeOf(text, word) {
+  const start = text.includes(`${word}: {`) ? text.indexOf(`${word}: {`) : text.indexOf(word);
+  return { start: positionAt(text, start), end: positionAt(text, start + word.length) };
+}
+
+async function editor(t) {
+  const folder = folderWith(FILES);
+  const server = spawn(POOLC, ["lsp"], { stdio: ["pipe", "pipe", "inherit"] });
+  const connection = lsp.createProtocolConnection(server.stdout, server.stdin);
+  const [shown, versions] = [new Map(), new Map()];
+  const nameOf = (uri) => fileURLToPath(uri).slice(folder.length + 1);
+  const uriOf = (name) => pathToFileURL(join(folder, name)).href.replace("[", "%5B").replace("]", "%5D");
+  let published = () => {};
+  connection.onNotification(lsp.PublishDiagnosticsNotification.type, (params) => {
+    shown.set(nameOf(params.uri), params);
+    published();
+  });
+  connection.listen();
+  t.after(async () => {
+    await connection.sendRequest(lsp.ShutdownRequest.type);
+    await connection.sendNotification(lsp.ExitNotification.type);
+    assert.deepEqual(await once(server, "exit"), [0, null]);
+    connection.dispose();
+  });
+  await connection.sendRequest(lsp.InitializeRequest.type, { processId: null, rootUri: null, capabilities: {} });
+  await connection.sendNotification(lsp.InitializedNotification.type, {});
+
+  async function write(name, text) {
+    const textDocument = { uri: uriOf(name), version: (versions.get(name) ?? 0) + 1 };
+    versions.set(name, textDocument.version);
+    await (textDocument.version === 1
+      ? connection.sendNotification(lsp.DidOpenTextDocumentNotification.type, {
+          textDocument: { ...textDocument, languageId: "yaml", text },
+        })
+      : connection.sendNotification(lsp.DidChangeTextDocumentNotification.type, {
+          textDocument,
+          contentChanges: [{ text }],
+        }));
+  }
+  async function until(name, isAwaited) {
+    while (!shown.has(name) || !isAwaited(shown.get(name))) await new Promise((done) => (published = done));
+    return shown.get(name).diagnostics;
+  }
+  return {
+    nameOf,
+    until,
+    close: (name) =>
+      connection.sendNotification(lsp.DidCloseTextDocumentNotification.type, { textDocument: { uri: uriOf(name) } }),
+    async findings(name, text) {
+      await write(name, text);
+      return until(name, ({ version }) => version === versions.get(name));
+    },
+    /** The cursor is at the `‸`. */
+    async ask(request, name, text) {
+      await write(name, text.replace("‸", ""));
+      const position = positionAt(text, text.indexOf("‸"));
+      return connection.sendRequest(request.type, { textDocument: { uri: uriOf(name) }, position });
+    },
+  };
+}
+
+test("findings follow unsaved buffers, at UTF-16 positions", { timeout: 30_000 }, async (t) => {
+  const { findings, until, close } = await editor(t);
+  const typo = rule('when: user == "é😀日本" && args.cnets > 5');
+  for (const text of [typo, typo.replaceAll("\n", "\r\n"), "\uFEFFgovernance: {😀: {match: cnets, mode: forbidden}}"]) {
+    const ranges = (await findings(RULES, text)).map(({ range }) => range);
+    assert.deepEqual(ranges, [rangeOf(text, "cnets")]);
+  }
+  assert.deepEqual(await findings(RULES, FILES[RULES]), []);
+
+  const [broken] = await findings("more [é]/new.yaml", "invariants:\n  none: never allowed for tag money\n");
+  assert.equal(broken.code, "broken-invariant");
+
+  await findings(RULES, "governance:\n  lock-out: {match: entity.get, mode: forbidden}\n");
+  await until(MAIN, ({ diagnostics }) => diagnostics.some(({ code }) => code === "broken-invariant"));
+  await close(RULES);
+  await until(MAIN, ({ diagnostics }) => diagnostics.length === 0);
+});
+
+test("completion offers what fits the place, in unfinished text too", { timeout: 30_000 }, async (t) => {
+  const { ask } = await editor(t);
+  const roles = ["viewer", "member", "manager", "admin"];
+  for (const [text, expected] of [
+    [rule("wh‸"), ["allow", "approvers", "message", "when"]],
+    [rule("approvers: {roles: [admin, ‸"), roles],
+    [rule("when: args.‸"), ["cents", "charge", "payee"]],
+    [rule('when: user == "😀" && (args.payee.‸ > '), ["iban"]],
+    [rule("when: attributes.‸"), ["region", "frozen"]],
+    [rule('when: attributes.region == "‸'), ["eu", "us"]],
+    [rule('when: tier >= "‸"'), ["free", "starter", "pro", "enterprise"]],
+    [rule(`when: '"‸" in roles'`), roles],
+    ["invariants:\n  i: never auto for tag ‸", ["money"]],
+    ["invariants:\n  i: never auto for crm.* when args.‸", ["discount", "id", "stage"]],
+    ["capabilities:\n  c:\n    effect: ‸\n", ["read", "write"]],
+    ["capabilities:\n  c:\n    connectors: stripe or ‸\n", ["hubspot", "salesforce", "stripe"]],
+    ["tests:\n  - tool: prepare_action\n    action: ‸\n", ["update_deal", "refund"]],
+    ["tests:\n  - tool: ask_twin\n    args: {‸}\n", ["question"]],
+    [rule("# args.‸"), []],
+  ]) {
+    const labels = (await ask(lsp.CompletionRequest, RULES, text)).map(({ label }) => label);
+    assert.deepEqual(labels.toSorted(), expected.toSorted(), text);
+  }
+  const text = rule('when: user == "😀" && args.cha‸rg');
+  const { textEdit } = (await ask(lsp.CompletionRequest, RULES, text)).find(({ label }) => label === "charge");
+  assert.deepEqual(textEdit, { newText: "charge", range: rangeOf(text.replace("‸", ""), "charg") });
+  assert.equal(await ask(lsp.CompletionRequest, "compose.yaml", "version: 3\n‸"), null);
+});
+
+test("hover and definitions cross files", { timeout: 30_000 }, async (t) => {
+  const { ask, nameOf } = await editor(t);
+  for (const [text, file, word, hover] of [
+    [rule("approvers: {roles: [😀, mana‸ger]}"), MAIN, "manager", /manager: role/],
+    [rule("when: args.ce‸nts > 1"), MAIN, "cents", /cents: an int\n/],
+    [rule("when: has(args.payee.‸iban)"), "common.yaml", "iban", /a string, optional/],
+    ["tools:\n  t: {capability: billing.re‸fund}", MAIN, "billing.refund", /capability[^]*refunds\.create\n```$/],
+  ]) {
+    const { uri, range } = await ask(lsp.DefinitionRequest, RULES, text);
+    assert.deepEqual([nameOf(uri), range], [file, rangeOf(FILES[file], word)]);
+    assert.match((await ask(lsp.HoverRequest, RULES, text)).contents.value, hover);
+  }
+  assert.match((await ask(lsp.HoverRequest, RULES, rule("wh‸en: true"))).contents.value, /A CEL condition/);
+  assert.equal(await ask(lsp.DefinitionRequest, RULES, rule("when: args.no‸ne")), null);
+});
