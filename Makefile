@@ -19,6 +19,7 @@ lint: node_modules/.package-lock.json
 	@$(JS) oxlint --deny-warnings
 	@$(JS) tsc -p tsconfig.json
 	@$(JS) tsc -p tsconfig.workerd.json
+	@$(JS) tsc -p tsconfig.browser.json
 
 test-rust:
 	cargo test --locked --workspace

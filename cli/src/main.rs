@@ -13,6 +13,7 @@ mod init;
 mod lsp;
 mod project;
 mod render;
+mod report;
 mod schema;
 mod test;
 mod worker;
@@ -72,6 +73,7 @@ enum Command {
     Dev(worker::DevArgs),
     Token(worker::TokenArgs),
     Completions(completions::Args),
+    Report(report::Args),
     Schema(schema::Args),
     Lsp(lsp::Args),
 }
@@ -89,6 +91,7 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
         Command::Build(args) => worker::build(&global, args),
         Command::Dev(args) => worker::dev(&global, args),
         Command::Token(args) => worker::token(&global, args),
+        Command::Report(args) => report::run(&global, args),
         Command::Schema(args) => schema::run(args),
         Command::Lsp(args) => lsp::run(&global, args),
     }

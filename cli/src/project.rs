@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use poolc_compiler::{Compilation, Compiled, Options};
 use poolc_engine::Value;
-use poolc_spec::{Files, Severity, Sources, suggest};
+use poolc_spec::{Diagnostic, Files, Severity, Sources, suggest};
 
 use crate::Global;
 use crate::disk::Disk;
@@ -19,6 +19,7 @@ pub const DEFAULT_NAME: &str = "registry.yaml";
 pub struct Project {
     pub compiled: Compiled,
     pub sources: Sources,
+    pub warnings: Vec<Diagnostic>,
     /// The registry's folder.
     pub root: PathBuf,
 }
@@ -66,7 +67,7 @@ impl Project {
             return Err(Failure::Findings);
         };
         let root = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).to_owned();
-        Ok(Self { compiled, root, sources })
+        Ok(Self { compiled, root, sources, warnings: diagnostics })
     }
 
     pub fn named_context(&self, name: &str) -> Result<&Value<'static>, String> {

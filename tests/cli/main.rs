@@ -10,6 +10,7 @@ mod import;
 mod init;
 mod limits;
 mod policy_tests;
+mod report;
 mod schema;
 mod support;
 mod text;

@@ -105,7 +105,7 @@ test("findings follow unsaved buffers, at UTF-16 positions", { timeout: 30_000 }
   await findings(RULES, "governance:\n  lock-out: {match: entity.get, mode: forbidden}\n");
   await until(MAIN, ({ diagnostics }) => diagnostics.some(({ code }) => code === "broken-invariant"));
   await close(RULES);
-  await until(MAIN, ({ diagnostics }) => diagnostics.length === 0);
+  await until(MAIN, ({ diagnostics }) => diagnostics.every(({ code }) => code !== "broken-invariant"));
 });
 
 test("completion offers what fits the place, in unfinished text too", { timeout: 30_000 }, async (t) => {

@@ -2,7 +2,7 @@
 
 mod caller;
 mod event;
-mod who;
+pub mod who;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -14,9 +14,9 @@ pub fn render(tables: &Tables, tool: Id<Tool>, only: Option<&str>, format: Forma
         .filter(|(action, _)| only.is_none() || *action == only)
         .map(|(action, capability)| (action, who(tables, capability)));
     match format {
-        Format::Terminal => {
-            each.map(|(action, access)| format!("{}\n{}\n", spell::target(name, action), in_words(access))).collect()
-        }
+        Format::Terminal => each
+            .map(|(action, access)| format!("{}\n{}\n", spell::target(name, action), in_words(access.as_ref())))
+            .collect(),
         Format::Json => Value::map([
             ("tool", name.into()),
             ("access", each.map(|(action, access)| as_value(action, access)).collect()),
@@ -25,11 +25,11 @@ pub fn render(tables: &Tables, tool: Id<Tool>, only: Option<&str>, format: Forma
     }
 }
 
-fn in_words(access: Result<Access, String>) -> String {
+pub fn in_words(access: Result<&Access, &String>) -> String {
     let access = match access {
         Ok(access) if access.outcomes.is_empty() => return "  always denied\n".into(),
         Ok(access) => access,
-        Err(why) => return format!("  undecided: {}\n", one_line(&why)),
+        Err(why) => return format!("  undecided: {}\n", one_line(why)),
     };
     let mut lines = Vec::from_iter((!access.needs.is_empty()).then(|| "  denied unless".to_owned()));
     lines.extend(access.needs.iter().map(|need| format!("    {need}")));

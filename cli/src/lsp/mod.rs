@@ -5,6 +5,7 @@ mod positions;
 mod workspace;
 
 use std::error::Error;
+use std::time::Duration;
 
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{
@@ -20,6 +21,8 @@ use self::answers::Question;
 use self::workspace::Workspace;
 use crate::Global;
 use crate::failure::Failure;
+
+const PAUSE: Duration = Duration::from_millis(30);
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -44,7 +47,7 @@ pub fn run(global: &Global, _: Args) -> Result<(), Failure> {
 
 fn serve(connection: Connection, mut workspace: Workspace) -> Outcome<bool> {
     initialize(&connection)?;
-    for message in &connection.receiver {
+    while let Some(message) = next_message(&connection, &mut workspace)? {
         match message {
             Message::Request(request) if connection.handle_shutdown(&request)? => return Ok(true),
             Message::Request(request) => connection.sender.send(respond(&mut workspace, request).into())?,
@@ -54,14 +57,19 @@ fn serve(connection: Connection, mut workspace: Workspace) -> Outcome<bool> {
             }
             Message::Response(_) => {}
         }
-        // Keystrokes that came during a check are all taken before the next one.
-        if connection.receiver.is_empty() {
-            for findings in workspace.check() {
-                connection.sender.send(Notification::new(PublishDiagnostics::METHOD.into(), findings).into())?;
-            }
-        }
     }
     Ok(false)
+}
+
+/// Checks in the first pause, so that a burst of keystrokes costs one check.
+fn next_message(connection: &Connection, workspace: &mut Workspace) -> Outcome<Option<Message>> {
+    if let Ok(message) = connection.receiver.recv_timeout(PAUSE) {
+        return Ok(Some(message));
+    }
+    for findings in workspace.check() {
+        connection.sender.send(Notification::new(PublishDiagnostics::METHOD.into(), findings).into())?;
+    }
+    Ok(connection.receiver.recv().ok())
 }
 
 fn initialize(connection: &Connection) -> Outcome<()> {

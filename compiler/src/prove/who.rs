@@ -18,7 +18,10 @@ pub struct Access {
 
 /// Fails, with the reason, where the prover gives up.
 pub fn who(tables: &Tables, capability: Id<Capability>) -> Result<Access, String> {
-    let mut model = Model::new(&[Side { tables, capability: Some(capability) }], &[], 4 * Budget::default().0);
+    access(tables, &mut Model::new(&[Side { tables, capability: Some(capability) }], &[], 4 * Budget::default().0))
+}
+
+pub(super) fn access(tables: &Tables, model: &mut Model) -> Result<Access, String> {
     let (policy, valid) = (model.policies[0].clone(), model.valid(0));
     let needs = policy
         .gates
@@ -45,5 +48,5 @@ pub fn who(tables: &Tables, capability: Id<Capability>) -> Result<Access, String
             outcomes.extend((calls != NONE).then(|| (outcome, approvers, model.describe(calls, policy.governed))));
         }
     }
-    if model.space.is_exhausted() { Err(too_complex(&model)) } else { Ok(Access { needs, outcomes }) }
+    if model.space.is_exhausted() { Err(too_complex(model)) } else { Ok(Access { needs, outcomes }) }
 }

@@ -1,0 +1,37 @@
+//! `poolc report`.
+
+mod access;
+mod graph;
+mod page;
+
+use std::io::{self, Write};
+
+use crate::Global;
+use crate::disk::Disk;
+use crate::failure::Failure;
+use crate::project::Project;
+
+/// Print one self-contained page on who can do what, for a security review
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  poolc report > report.html\n  poolc report --format mermaid")]
+pub struct Args {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Html,
+    /// The graph of tools, capabilities and runtimes
+    Mermaid,
+}
+
+pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
+    let project = Project::from_files(&Disk, &global.registry_path()?, global.proving())?;
+    let text = match args.format {
+        Format::Html => page::render(&project),
+        Format::Mermaid => graph::mermaid(&project.compiled.tables),
+    };
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
