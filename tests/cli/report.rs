@@ -11,7 +11,7 @@ pool:
   name: desk
   url: https://mcp.desk.example/mcp
   auth: {issuer: https://auth.desk.example, jwks_url: https://auth.desk.example/keys, claims: {tier: plan, roles: roles}}
-  plans: {database: DB}
+  plans: {database: DB, review: {client_id: desk}}
 tiers: [free, team, pro]
 roles: [clerk, "<b>boss</b>", auditor, guest]
 runtimes: {ledger: {adapter: mcp_invoke, service: ledger}}

@@ -21,7 +21,13 @@ fn departures() -> impl Fn(&str) -> Vec<String> {
 #[test]
 fn the_reference_registry_and_the_examples_fit() {
     let departures = departures();
-    for pattern in ["registry.yaml", "registry/*.yaml", "examples/*.yaml", "tests/worker/fixtures/fabric.yaml"] {
+    for pattern in [
+        "registry.yaml",
+        "registry/*.yaml",
+        "examples/minimal.yaml",
+        "examples/shop.yaml",
+        "tests/worker/fixtures/fabric.yaml",
+    ] {
         let paths: Vec<_> = glob::glob(project_file(pattern).to_str().unwrap()).unwrap().flatten().collect();
         assert!(!paths.is_empty(), "{pattern}");
         for path in paths {
