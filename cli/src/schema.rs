@@ -8,7 +8,7 @@ use crate::failure::Failure;
 
 /// Print the JSON Schema of a registry file, for editors
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  poolc schema > registry.schema.json")]
+#[command(after_help = "Examples:\n  poolc schema > registry.schema.json")]
 pub struct Args {}
 
 pub fn run(Args {}: Args) -> Result<(), Failure> {

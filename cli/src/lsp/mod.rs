@@ -28,7 +28,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// Serve an editor over the Language Server Protocol, on standard input and output
 #[derive(clap::Args)]
-#[command(after_help = "Example, as an editor's server command:\n  poolc lsp")]
+#[command(after_help = "Examples:\n  poolc lsp\n  poolc lsp -f pool.yaml --env staging")]
 pub struct Args {
     /// Some clients pass this. There is no other transport.
     #[arg(long = "stdio", hide = true)]
