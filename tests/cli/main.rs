@@ -6,6 +6,7 @@ mod docs;
 mod eval;
 mod explain;
 mod files;
+mod fuzz_import;
 mod import;
 mod init;
 mod limits;
