@@ -21,6 +21,8 @@ pub struct Unit<'a, 'f> {
     pub bindings: FxHashMap<String, (usize, Span)>,
     pub patterns: Patterns,
     pub inlined: Inlined,
+    /// How many capabilities rules and invariants have selected so far.
+    pub selections: usize,
     /// What clients will read, with the kind and name of the entry that it is in.
     pub public_texts: Vec<(Text, (&'static str, Text))>,
 }
@@ -46,7 +48,7 @@ impl<'a, 'f> Unit<'a, 'f> {
     pub fn new(loader: &'a mut Loader<'f>, registry: &'a Registry) -> Self {
         let names = Declarations::new(registry, &mut loader.diagnostics);
         let (out, deployment, bindings, patterns, inlined, public_texts) = Default::default();
-        Self { loader, registry, names, out, deployment, bindings, patterns, inlined, public_texts }
+        Self { loader, registry, names, out, deployment, bindings, patterns, inlined, selections: 0, public_texts }
     }
 
     pub fn sources(&self) -> &Sources {

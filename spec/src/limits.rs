@@ -6,7 +6,7 @@ pub const FILE_BYTES: usize = 128 << 20;
 pub const FILES: usize = 20_000;
 pub const YAML_DEPTH: usize = 200;
 /// Keys, scalars, lists and maps of a registry with its aliases and `$ref`s expanded.
-pub const VALUES: u64 = 8_000_000;
+pub const VALUES: u64 = 5_000_000;
 /// Bytes of text in those values.
 pub const TEXT_BYTES: u64 = 256 << 20;
 /// Nested schemas, with references inlined.
@@ -23,3 +23,5 @@ pub const PATTERN_STATES: usize = 30_000;
 pub const ALL_PATTERN_STATES: usize = 500_000;
 /// Implications that are followed to find all that each scope grants.
 pub const IMPLICATIONS: usize = 1_000_000;
+/// Capabilities that rules and invariants select, added up.
+pub const SELECTIONS: usize = 5_000_000;

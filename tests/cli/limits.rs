@@ -90,7 +90,7 @@ fn values_and_text_with_aliases_expanded() {
     let repeated = |anchor: &str, times| with(&format!("x-one: &one {anchor}\nx-all: [{}]", "*one,".repeat(times)));
     // The anchor is one copy, and the rest of the registry is part of another.
     let (list, text) = (format!("[{}]", "1,".repeat(999)), "a".repeat(1 << 16));
-    edge(VALUES as usize / 1000 - 2, "more than 8000000 values", |times| repeated(&list, times));
+    edge(VALUES as usize / 1000 - 2, "more than 5000000 values", |times| repeated(&list, times));
     edge(TEXT_BYTES as usize / text.len() - 2, "256 MiB of text", |times| repeated(&text, times));
     let laughs: String = (1..60).map(|at| format!("x-{at}: &{at} [*{0}, *{0}]\n", at - 1)).collect();
     refused(with(&format!("x-0: &0 ha\n{laughs}")), "aliases");
@@ -123,7 +123,7 @@ fn schemas_that_references_add() {
 fn values_that_references_add() {
     // Ten thousand with its key and its list. The target is one copy, and the rest of the registry part of another.
     let values = json!({"examples": vec![json!([]); 9_998]});
-    edge(VALUES as usize / 10_000 - 2, "8000000 values", |times| referring(&values, times));
+    edge(VALUES as usize / 10_000 - 2, "5000000 values", |times| referring(&values, times));
 }
 
 #[test]
@@ -172,6 +172,17 @@ fn all_patterns() {
     let output = with_schema(json!({"anyOf": all})).capped(&["eval"], "");
     assert_short(&output, "more than 500000 states");
     assert!(output.stderr.ends_with("\n1 error\n"), "{output:?}");
+}
+
+#[test]
+fn selections() {
+    let capabilities: String =
+        (1..5000).map(|at| format!("  c{at}: {{effect: read, route: orders GET /c}}\n")).collect();
+    edge(SELECTIONS / 5000, "select more than 5000000", |selectors| {
+        let invariants: String = (1..selectors).map(|at| format!("  i{at}: never auto for *\n")).collect();
+        let text = registry("{}", &format!("{}\ninvariants:\n{invariants}", rule("*", "user == ''")));
+        Folder::with_registry(text.replace("capabilities:\n", &format!("capabilities:\n{capabilities}")))
+    });
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use poolc_engine::tables::*;
 use poolc_spec::dsl::{self, Formula, Piece};
+use poolc_spec::limits::SELECTIONS;
 use poolc_spec::{Choice, Code, Entry, Field, Text, model};
 use rustc_hash::FxHashMap;
 
@@ -198,7 +199,21 @@ impl Unit<'_, '_> {
         capabilities: &[Lowered],
         index: &Index,
     ) -> Vec<(Id<Capability>, Id<Expr>)> {
+        if self.selections > SELECTIONS {
+            return Vec::new();
+        }
         let selected = selector.and_then(|(formula, _)| index.select(self, formula));
+        self.selections += selected.as_ref().map_or(0, |selected| selected.count_ones(..));
+        if let Some((_, text)) = selector.filter(|_| self.selections > SELECTIONS) {
+            let message =
+                format!("with this one, rules and invariants select more than {SELECTIONS} capabilities in all");
+            self.error(
+                Code::TooLarge,
+                text,
+                message,
+                "narrow the selectors, or join the conditions of rules that select the same",
+            );
+        }
         if let Some((_, text)) =
             selector.filter(|_| selected.as_ref().is_some_and(|selected| selected.is_clear()) && !index.is_partial())
         {
