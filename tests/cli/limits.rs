@@ -196,6 +196,17 @@ fn implied_scopes() {
     });
 }
 
+#[test]
+fn many_warnings_do_not_hide_an_error() {
+    let unused = Value::from_iter((0..300).map(|at| format!("role{at}")));
+    let output = with(&format!("roles: {unused}\ninvariants: {{closed: never allowed for c}}")).run(&["check"]);
+    assert!(
+        output.stdout.starts_with("error[") && output.stdout.contains("101 more are not shown"),
+        "{:.2000}",
+        output.stdout
+    );
+}
+
 fn call(folder: &Folder, argument: &str) -> Output {
     folder.capped(&["eval"], &format!(r#"{{"tool":"t","context":{{"user":"u"}},"args":{{"a":{argument}}}}}"#))
 }

@@ -26,7 +26,12 @@ pub fn write(out: &mut impl Write, palette: Palette, sources: &Sources, diagnost
         .with_wrap_lines(false)
         .with_context_lines(1)
         .with_show_related_as_nested(true);
-    for diagnostic in diagnostics.iter().take(SHOWN) {
+    let mut ordered = Vec::from_iter(diagnostics);
+    if ordered.len() > SHOWN {
+        // Warnings must not crowd out an error.
+        ordered.sort_by_key(|diagnostic| diagnostic.severity() != Severity::Error);
+    }
+    for diagnostic in ordered.into_iter().take(SHOWN) {
         let related = diagnostic.related.iter().map(|label| Report::new(sources, label.span, &label.text, ""));
         let report = Report {
             finding: Some(diagnostic),
