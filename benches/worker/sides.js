@@ -4,9 +4,9 @@ import { build } from "esbuild";
 import { readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { folderWith, poolc, registryFile } from "../../tests/worker/support/poolc.js";
-import { cedarPolicy, registry } from "./workload.js";
+import { capabilities as capabilitiesOf, cedarPolicy, registry } from "./workload.js";
 
-export const registryOf = (capabilities) => registryFile(JSON.stringify(registry(capabilities), null, 1));
+const registryOf = (capabilities) => registryFile(JSON.stringify(registry(capabilities), null, 1));
 
 /** One of `workers/`, bundled and minified. Its text and wasm modules stay apart. */
 export async function bundle(name, plugins = []) {
@@ -32,8 +32,15 @@ export async function poolcSide(file) {
 
 export const emptySide = async () => ({ name: "empty", modules: { "main.js": await bundle("empty") } });
 
-/** poolc, the stack and the floor. */
-export async function sidesFor(capabilities) {
+const built = new Map();
+
+/** poolc, the stack and the floor, for this many capabilities. */
+export function sidesFor(size) {
+  if (!built.has(size)) built.set(size, buildSides(capabilitiesOf(size)));
+  return built.get(size);
+}
+
+async function buildSides(capabilities) {
   const annotations = { destructiveHint: false, idempotentHint: true, openWorldHint: true, readOnlyHint: true };
   const tools = JSON.stringify(
     capabilities.map(({ name, description, input }) => ({ name, description, annotations, inputSchema: input })),

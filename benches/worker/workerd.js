@@ -62,7 +62,8 @@ export async function start(config) {
   }
   if (!ports.side) throw new Error(`workerd did not start with ${config}`);
 
-  const agent = new Agent({ keepAlive: true });
+  // workerd hangs up on a connection that has been idle for five seconds.
+  const agent = new Agent({ keepAlive: true, timeout: 1000 });
   async function exchange(port, { body, ...options }) {
     const [response] = await once(request({ host: "127.0.0.1", port, agent, ...options }).end(body), "response");
     const bytes = await buffer(response);
@@ -72,12 +73,11 @@ export async function start(config) {
   const threads = `/proc/${child.pid}/task`;
   const nanoseconds = (thread) => Number.parseInt(readFileSync(`${threads}/${thread}/schedstat`, "utf8"));
   return {
-    pid: child.pid,
     send: (options) => exchange(ports.side, options),
     /** Sets the runtime's answer. With `record`, the calls that follow are kept. */
     answerWith(data, record = false) {
       const body = JSON.stringify({ success: true, data });
-      return exchange(ports.control, { method: "POST", path: record ? "/record" : "/", body });
+      return exchange(ports.control, { method: "POST", path: record ? "/record" : "/", body, agent: false });
     },
     /** `{calls, audited}` since `answerWith`. */
     seen: async () => JSON.parse(await exchange(ports.control, {})),

@@ -5,7 +5,7 @@ import { callOf } from "../agreement.js";
 import { emptySide, sidesFor } from "../sides.js";
 import { figure, median, printHead, printRow, SIDE_COLUMNS, sideCells } from "../table.js";
 import { configure, start } from "../workerd.js";
-import { capabilities, lines } from "../workload.js";
+import { lines } from "../workload.js";
 
 const ROUNDS = 15;
 const DATA = { lines: lines(400) };
@@ -23,7 +23,7 @@ export async function cold(sizes) {
   printHead("Milliseconds of CPU from a cold isolate to the first reply:", "capabilities", ...SIDE_COLUMNS);
   const empty = configure(await emptySide());
   for (const size of sizes) {
-    const configs = (await sidesFor(capabilities(size))).map(configure);
+    const configs = (await sidesFor(size)).map(configure);
     const rounds = Array.from({ length: ROUNDS }, () => []);
     for (const round of rounds) {
       const base = await firstReply(empty);

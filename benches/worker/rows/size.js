@@ -2,7 +2,6 @@ import { gzipSync } from "node:zlib";
 import { REFERENCE } from "../../../tests/worker/support/poolc.js";
 import { poolcSide, sidesFor } from "../sides.js";
 import { figure, printHead, printRow } from "../table.js";
-import { capabilities } from "../workload.js";
 
 function print(name, { modules }) {
   const bytes = Buffer.concat(Object.values(modules).map((contents) => Buffer.from(contents)));
@@ -12,5 +11,5 @@ function print(name, { modules }) {
 export async function size() {
   printHead("Kilobytes of all the modules:", "Worker", "as built", "gzipped");
   print("poolc, the reference registry", await poolcSide(REFERENCE));
-  for (const side of await sidesFor(capabilities(60))) print(`${side.name}, 60 capabilities`, side);
+  for (const side of await sidesFor(60)) print(`${side.name}, 60 capabilities`, side);
 }

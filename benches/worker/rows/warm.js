@@ -51,7 +51,7 @@ export async function warm(sizes) {
   printHead("Microseconds of CPU for one request:", "capabilities", "request", ...SIDE_COLUMNS);
   for (const size of sizes) {
     const all = capabilities(size);
-    const servers = await Promise.all((await sidesFor(all)).map((side) => start(configure(side))));
+    const servers = await Promise.all((await sidesFor(size)).map((side) => start(configure(side))));
     await assertSameDecisions(servers, all.slice(-60));
     for (const work of casesFor(all)) {
       await assertSameWork(servers, work.requests[0], work.data);
