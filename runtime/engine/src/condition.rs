@@ -56,7 +56,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Inlined with its commonest case, a whole-number argument against a limit, so that it costs no call.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     pub fn test(&self, expr: Id<Expr>, locals: Locals) -> Result<bool, Fault> {
         if locals.is_none()
             && let Expr::Compare(comparison, left, right) = self.tables[expr]
@@ -69,7 +69,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The value of `args.NAME`, if that is what the node is and it has one.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn argument(&self, expr: Id<Expr>) -> Option<&'a Value<'a>> {
         match self.tables[expr] {
             Expr::Field(object, name) if matches!(self.tables[object], Expr::Variable(Variable::Args)) => {
@@ -118,7 +118,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Inlined with its commonest cases, a literal and an argument, so that they cost no call.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     pub fn value<'s>(&'s self, expr: Id<Expr>, locals: Locals<'s>) -> Computed<'s> {
         match self.tables[expr] {
             Expr::Int(number) => Ok(Owned(Value::Int(number))),
@@ -212,7 +212,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Outside a loop every node runs once, so there only work on values that are large is counted.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn spend(&self, expr: Id<Expr>, locals: Locals, steps: impl FnOnce() -> usize) -> Result<(), Fault> {
         // Weighing is work too, so it ends with the steps.
         if self.has_steps() {
@@ -222,7 +222,7 @@ impl<'a> Evaluator<'a> {
         if self.has_steps() { Ok(()) } else { Err(Fault::Error(expr)) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn has_steps(&self) -> bool {
         self.steps.get() <= CONDITION_STEPS
     }

@@ -28,9 +28,12 @@ impl Decision {
     pub fn approvals(&self, tables: &Tables) -> Vec<Id<Requirement>> {
         let Some(capability) = self.capability.filter(|_| self.outcome == Outcome::Approval) else { return Vec::new() };
         let of_rules = self.rules.iter().filter_map(|&rule| tables[rule].approvers);
-        let mut all: Vec<_> = of_rules.chain(tables.details_of(capability).approvers).collect();
-        all.sort_unstable();
-        all.dedup();
+        let mut all = Vec::new();
+        for requirement in of_rules.chain(tables.details_of(capability).approvers) {
+            if let Err(at) = all.binary_search(&requirement) {
+                all.insert(at, requirement);
+            }
+        }
         all
     }
 

@@ -45,7 +45,7 @@ impl<'a> Value<'a> {
     fn sorted(mut entries: Vec<(Cow<'a, str>, Value<'a>)>) -> Self {
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.reverse();
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            sort_by_key(&mut entries);
             entries.dedup_by(|later, kept| later.0 == kept.0);
         }
         Self::Map(entries)
@@ -118,7 +118,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn position(&self, key: &[u8]) -> Option<usize> {
         match self.entries() {
             few if few.len() <= 8 => few.iter().position(|(name, _)| same_bytes(name.as_bytes(), key)),
@@ -126,7 +126,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<&Value<'a>> {
         self.position(key.as_ref()).map(|at| &self.entries()[at].1)
     }
@@ -218,13 +218,18 @@ impl<'a> Value<'a> {
 
     /// Compact JSON with sorted keys.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("keys are strings")
+        serde_json::to_string(self).unwrap_or_else(|_| unreachable!("keys are strings"))
     }
 
     /// A string as it is, and anything else as JSON.
     pub fn to_text(&self) -> Cow<'_, str> {
         self.as_str().map_or_else(|| self.to_json().into(), Cow::Borrowed)
     }
+}
+
+/// Stable. Most keys differ in their first byte, which spares a call to `memcmp`.
+fn sort_by_key(entries: &mut [(Cow<str>, Value)]) {
+    entries.sort_by(|(a, _), (b, _)| a.bytes().next().cmp(&b.bytes().next()).then_with(|| a.cmp(b)));
 }
 
 #[inline(never)]
@@ -381,8 +386,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
             let Value::Text(key) = key else { return Err(de::Error::custom("a key is not a string")) };
             entries.push((key, input.next_value_seed(inner)?));
         }
-        // Most keys differ in their first byte, which spares a call to `memcmp`.
-        entries.sort_unstable_by(|(a, _), (b, _)| a.bytes().next().cmp(&b.bytes().next()).then_with(|| a.cmp(b)));
+        sort_by_key(&mut entries);
         if let Some(pair) = entries.windows(2).find(|pair| same_bytes(pair[0].0.as_bytes(), pair[1].0.as_bytes())) {
             return Err(de::Error::custom(format_args!("duplicate key `{:.64}`", pair[0].0)));
         }

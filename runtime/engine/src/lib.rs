@@ -1,12 +1,14 @@
 //! Decision tables and the one function that decides over them, [`resolve`].
 //!
 //! This crate does no I/O and knows nothing of YAML, spans or CEL syntax.
+//! Inlining is forced only in native code: in the Worker it would cost more in size than it saves in time.
 
 mod authority;
 mod bits;
 mod call;
 mod condition;
 mod context;
+mod decimal;
 mod decision;
 mod defaults;
 mod facts;

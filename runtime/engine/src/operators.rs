@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::Value;
 use crate::tables::*;
+use crate::{Value, decimal};
 
 /// 2^63, the first double that no `int` holds.
 const INT_LIMIT: f64 = 9_223_372_036_854_775_808.0;
@@ -102,14 +102,10 @@ pub(crate) fn convert<'a>(conversion: Conversion, value: &'a Value) -> Option<Va
             Value::Uint(number as u64)
         }
         (Conversion::Uint, Value::Text(text)) => Value::Uint(text.parse().ok()?),
-        (Conversion::Double, Value::Text(text)) => {
-            // Digits that overflow are an error; `inf` spelt out is not.
-            let in_range = |number: &f64| number.is_finite() || !text.contains(|c: char| c.is_ascii_digit());
-            Value::Double(text.parse().ok().filter(in_range)?)
-        }
+        (Conversion::Double, Value::Text(text)) => Value::Double(decimal::parse(text)?),
         (Conversion::Double, _) => Value::Double(value.as_f64()?),
         (Conversion::Text, Value::Text(text)) => Value::Text(Cow::Borrowed(text)),
-        (Conversion::Text, Value::Double(number)) => number.to_string().into(),
+        (Conversion::Text, Value::Double(number)) => decimal::print(*number).into(),
         (Conversion::Text, Value::Bool(_) | Value::Int(_) | Value::Uint(_)) => value.to_json().into(),
         (Conversion::Bool, &Value::Bool(truth)) => Value::Bool(truth),
         (Conversion::Bool, Value::Text(text)) => match &**text {

@@ -39,7 +39,7 @@ struct Resolver<'a, O> {
 }
 
 impl<O: Observer> Resolver<'_, O> {
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn gate(&mut self, gate: Reason, passed: bool) -> ControlFlow<()> {
         self.observer.gate(gate, passed);
         if passed {
@@ -50,12 +50,12 @@ impl<O: Observer> Resolver<'_, O> {
     }
 
     /// False once an exhaustive run has passed the gate that denied the call.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn undecided(&self) -> bool {
         !O::EXHAUSTIVE || self.decision.reason.is_none()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn gates(&mut self) -> ControlFlow<()> {
         let (tables, context, call) = (self.tables, self.context, self.call);
         let (marketplace, installation) = (tables.settings.marketplace, context.installation.as_ref());
@@ -124,7 +124,7 @@ impl<O: Observer> Resolver<'_, O> {
     }
 
     /// Gate 12: the strictest of the capability's mode and the rules that hold.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn govern(&mut self, evaluator: &Evaluator, capability: &Capability) -> ControlFlow<(), Mode> {
         let (tables, mut mode, mut evaluates) = (self.tables, capability.mode, true);
         for governed in &tables[capability.governed] {
@@ -159,7 +159,7 @@ fn linked(context: &Context, capability: &Capability, syncing_counts: bool) -> i
 }
 
 /// Inlined with its commonest cases, one name or a choice of names, so that they cost no call.
-#[inline(always)]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 fn is_met(evaluator: &Evaluator, catalog: Catalog, need: Id<Need>, has: &impl Fn(u32) -> bool) -> bool {
     let tables = evaluator.tables;
     let part_is_met = |&part: &Id<Need>| match tables[part] {

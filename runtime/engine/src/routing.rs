@@ -17,7 +17,7 @@ pub enum Candidacy {
 }
 
 /// The route's version, else that of the first fallback on `unavailable` that has one.
-#[inline(always)]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 pub(crate) fn choose_route(evaluator: &Evaluator, routes: Run<Route>, observer: &mut impl Observer) -> Option<Choice> {
     let tables = evaluator.tables;
     for (at, route) in routes.ids().enumerate() {
@@ -41,7 +41,7 @@ pub fn choose_version(tables: &Tables, context: &Context, runtime: Id<Runtime>) 
     choose(&Evaluator::without_call(tables, context), runtime, |_, _| {})
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 fn choose(
     evaluator: &Evaluator,
     runtime: Id<Runtime>,
@@ -58,7 +58,7 @@ fn choose(
     if count < 2 { last } else { by_weight(evaluator, runtime) }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 fn candidacy(evaluator: &Evaluator, runtime: Id<Runtime>, version: Id<Version>) -> Candidacy {
     let context = evaluator.context;
     let pin = context.pins.iter().find(|(pinned, _)| *pinned == runtime).map(|&(_, version)| version);

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::cmp::Ordering;
-use std::io::Write;
 
+use crate::decimal::shortest;
 use crate::operators::scalar;
 use crate::tables::*;
 use crate::text::same_bytes;
@@ -42,7 +42,7 @@ impl Validator<'_> {
     }
 
     /// Inlined with its two commonest keywords, so that a plain property costs no call.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     fn check<'v>(&self, schema: Schema, value: &'v Value<'v>) -> Result<(), Violation<'v>> {
         if !self.spend(1) {
             return Err(Violation { at: value, flaw: Flaw::TooMuchWork });
@@ -218,20 +218,9 @@ pub fn is_multiple(number: f64, factor: f64) -> bool {
     if let (Value::Int(number), Value::Int(factor)) = (Value::number(number), Value::number(factor)) {
         return number % factor == 0;
     }
-    let ((digits, exponent), (divisor, least_exponent)) = (decimal(number), decimal(factor));
+    let ((digits, exponent), (divisor, least_exponent)) = (shortest(number), shortest(factor));
     // Neither has trailing zeros, so a smaller exponent always leaves a remainder.
     // The divisor has fewer than 64 factors of 2 or 5, so further tens change nothing.
     let remainder = (least_exponent..exponent).take(64).fold(digits % divisor, |remainder, _| remainder * 10 % divisor);
     digits == 0 || exponent >= least_exponent && remainder == 0
-}
-
-/// The shortest decimal that reads back as this number: its digits, and the power of ten that scales them.
-fn decimal(number: f64) -> (u64, i32) {
-    let mut buffer = [b' '; 32];
-    write!(&mut buffer[..], "{:e}", number.abs()).expect("17 digits and an exponent fit");
-    let text = std::str::from_utf8(&buffer).expect("digits are ASCII").trim_end();
-    let (mantissa, exponent) = text.split_once('e').unwrap_or(("0", "0"));
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit);
-    let scale = exponent.parse().unwrap_or(0) + 1 - digits.clone().count() as i32;
-    (digits.fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0')), scale)
 }

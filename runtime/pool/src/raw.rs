@@ -1,8 +1,10 @@
 //! JSON that is taken apart one level at a time, so that what is passed on stays as it was written.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use poolc_engine::MAX_DEPTH;
+use serde_core::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::http::quote;
@@ -17,7 +19,54 @@ impl<'a> Members<'a> {
 }
 
 pub(crate) fn members(json: &str) -> Option<Members<'_>> {
-    serde_json::from_str(json).ok().map(Members)
+    if let Ok(Level::Object(members)) = serde_json::from_str(json) { Some(members) } else { None }
+}
+
+/// Any JSON is a level. An error of type would link serde's wording of it, which prints doubles in a way of its own.
+enum Level<'a> {
+    Object(Members<'a>),
+    List(Vec<&'a RawValue>),
+    Scalar,
+}
+
+impl<'de> Deserialize<'de> for Level<'de> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Self::Scalar)
+    }
+}
+
+macro_rules! scalars {
+    ($($visit:ident($($kind:ty)?)),*) => {$(
+        fn $visit<E>(self $(, _: $kind)?) -> Result<Self, E> {
+            Ok(Self::Scalar)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Level<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    scalars!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Self, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = input.next_element()? {
+            items.push(item);
+        }
+        Ok(Self::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Self, A::Error> {
+        let mut members = BTreeMap::new();
+        while let Some((key, value)) = input.next_entry()? {
+            members.insert(key, value);
+        }
+        Ok(Self::Object(Members(members)))
+    }
 }
 
 /// Removes dotted paths. A step goes through lists, and `*` is any key. `None` if the JSON is nested too deeply.
@@ -30,7 +79,8 @@ fn write_without(json: &str, paths: &[&str], depth: u32, out: &mut String) -> Op
     let closing = match json.as_bytes().first() {
         Some(b'[') if !paths.is_empty() => {
             out.push('[');
-            for item in serde_json::from_str::<Vec<&RawValue>>(json).ok()? {
+            let Ok(Level::List(items)) = serde_json::from_str(json) else { return None };
+            for item in items {
                 write_without(item.get(), paths, depth.checked_sub(1)?, out)?;
                 out.push(',');
             }

@@ -113,10 +113,9 @@ impl Tables {
 
     /// The capabilities that some tool exposes, in order.
     pub fn exposed(&self) -> Vec<Id<Capability>> {
-        let mut all: Vec<_> = self.all::<Tool>().flat_map(|tool| self.targets(tool)).map(|(_, id)| id).collect();
-        all.sort_unstable();
-        all.dedup();
-        all
+        let mut is_exposed = vec![false; self.capabilities.len()];
+        self.all::<Tool>().flat_map(|tool| self.targets(tool)).for_each(|(_, id)| is_exposed[id.index()] = true);
+        self.all::<Capability>().filter(|id| is_exposed[id.index()]).collect()
     }
 
     /// What a tool exposes: each action's name, if it has actions, and the capability behind it.
