@@ -51,7 +51,7 @@ impl Database {
             other => Sql::Real(other.as_f64().unwrap()),
         });
         let mut statement = self.connection.prepare_cached(sql).unwrap();
-        let names: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+        let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let mut rows = statement.query(params_from_iter(bound)).unwrap();
         let mut all = Vec::new();
         while let Some(row) = rows.next().unwrap() {
