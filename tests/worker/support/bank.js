@@ -25,12 +25,12 @@ export async function startBank(options = {}, registry = BANK) {
   let serial = 0;
 
   /** Resolves to the result, with `plan` and `reason` lifted out. */
-  async function call(who, name, args, more = {}, options = {}) {
+  async function call(who, name, args, more = {}, request = {}) {
     const { result, error } = await pool.rpc(
       pool.token(who),
       "tools/call",
       { name, arguments: args, ...more },
-      options,
+      request,
     );
     if (error) return { error };
     return {
