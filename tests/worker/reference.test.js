@@ -55,8 +55,8 @@ for (const [flaw, token] of Object.entries({
   });
 }
 
-test("the demo shows one call allowed and one denied", async () => {
+test("the demo goes from a denial and a read to the read that shows the write", async () => {
   const { status, stdout, stderr } = await run(process.execPath, ["scripts/demo.js"]);
   assert.equal(status, 0, stderr);
-  assert.deepEqual(stdout.match(/(?<=^ {2})\w+(?=:)/gm), ["allowed", "denied"]);
+  assert.match(stdout, /entity_type_disabled[^]*"negotiating"[^]*not_allowed[^]*It is done[^]*"signals"[^]*"won"/);
 });
