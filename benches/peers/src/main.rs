@@ -9,7 +9,8 @@ use std::process::ExitCode;
 
 use workload::Workload;
 
-const USAGE: &str = "usage: poolc-peers decision | bytes | check POOLC [REGISTRY] | commands POOLC | registry CAPABILITIES";
+const USAGE: &str =
+    "usage: poolc-peers decision | bytes | check POOLC REFERENCE | commands POOLC | registry CAPABILITIES";
 
 type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -20,8 +21,7 @@ fn main() -> ExitCode {
         ["bytes"] => rows::bytes::run(),
         ["commands", poolc] => rows::commands::run(poolc),
         ["cedar-validate", schema, policies] => rows::check::validate_files(schema, policies),
-        ["check", poolc] => rows::check::run(poolc, None),
-        ["check", poolc, registry] => rows::check::run(poolc, Some(registry)),
+        ["check", poolc, registry] => rows::check::run(poolc, registry),
         ["registry", count] => print_registry(count),
         _ => Err(USAGE.into()),
     };

@@ -37,10 +37,12 @@ pub fn decider_with_data(workload: &Workload) -> Fallible<Side<'_>> {
 }
 
 pub fn judge(workload: &Workload) -> Fallible<impl FnMut(&Facts) -> bool + use<>> {
-    let (mut machine, keys) = (machine_with_data(workload)?, ["tool", "tier", "scopes", "connectors", "amount"].map(Value::from));
+    let (mut machine, keys) =
+        (machine_with_data(workload)?, ["tool", "tier", "scopes", "connectors", "amount"].map(Value::from));
     Ok(move |facts: &Facts| {
         let list = |names: &[&str]| Value::from(Vec::from_iter(names.iter().map(|&name| Value::from(name))));
-        let values = [facts.tool.into(), facts.tier.into(), list(&facts.scopes), list(&facts.connectors), facts.amount.into()];
+        let values =
+            [facts.tool.into(), facts.tier.into(), list(&facts.scopes), list(&facts.connectors), facts.amount.into()];
         allows(&mut machine, &Value::from(BTreeMap::from_iter(keys.iter().cloned().zip(values))))
     })
 }

@@ -36,7 +36,9 @@ fn call(workload: &Workload, request: &Request, lines: usize) -> String {
 fn decide(tables: &Tables, text: &str) -> Option<bool> {
     let mut call = Value::parse(text).ok()?;
     let (args, context) = (call.remove("args")?, Context::decode(tables, call.remove("context")?, Origin::Written).0);
-    Some(resolve(tables, &context, &Call::new(tables, call.text("tool")?, None, args), &mut ()).outcome == Outcome::Auto)
+    Some(
+        resolve(tables, &context, &Call::new(tables, call.text("tool")?, None, args), &mut ()).outcome == Outcome::Auto,
+    )
 }
 
 /// What a peer's rules read. The rest of the arguments is validated, and never converted for the engine.
@@ -69,7 +71,8 @@ pub fn run() -> Fallible {
         let validator = jsonschema::validator_for(&schema)?;
         let validators = FxHashMap::from_iter(workload.capabilities.iter().map(|it| (&*it.name, &validator)));
         for (label, lines, count) in BODIES {
-            let calls = Vec::from_iter(workload.requests[..count].iter().map(|request| call(&workload, request, lines)));
+            let calls =
+                Vec::from_iter(workload.requests[..count].iter().map(|request| call(&workload, request, lines)));
             let peer = |name, mut allows: Box<dyn FnMut(&Facts) -> bool>| {
                 let validators = &validators;
                 Side::new(name, calls.clone(), move |text| {

@@ -13,7 +13,8 @@ const NAMES: [&str; 5] = ["check", "explain", "test", "diff", "report"];
 pub fn run(program: &str) -> Fallible {
     println!("Commands, in milliseconds\n");
     print_header(&[&["capabilities"], &NAMES[..]].concat());
-    let (program, folder) = (fs::canonicalize(program)?, env::temp_dir().join(format!("poolc-peers-{}", process::id())));
+    let (program, folder) =
+        (fs::canonicalize(program)?, env::temp_dir().join(format!("poolc-peers-{}", process::id())));
     fs::create_dir_all(&folder)?;
     for size in [60, 1_000, 10_000] {
         let workload = Workload::new(size);
@@ -25,7 +26,7 @@ pub fn run(program: &str) -> Fallible {
             &["check"],
             &["explain", &workload.capabilities[0].name],
             &["test", "-f", "tested.yaml"],
-            &["diff", "registry.yaml", "looser.yaml"],
+            &["diff", "registry.yaml", "-f", "looser.yaml"],
             &["report"],
         ];
         let mut sides = Vec::from_iter(NAMES.into_iter().zip(arguments).map(|(name, arguments)| {
