@@ -7,5 +7,6 @@ mod gates;
 mod mistakes;
 mod promises;
 mod proofs;
+mod resolver;
 mod schemas;
 mod support;
