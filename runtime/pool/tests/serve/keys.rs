@@ -1,0 +1,120 @@
+//! Which of the issuer's keys count, and when they are fetched.
+
+use std::pin::pin;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE};
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+
+use crate::script::{Script, pool};
+
+fn publishing(keys: Value) -> Option<(u16, String)> {
+    Some((200, json!({"keys": keys}).to_string()))
+}
+
+fn key(id: &str) -> Value {
+    json!({"kty": "EC", "crv": "P-256", "kid": id})
+}
+
+fn host_at(now: u64, key_id: &str) -> Script {
+    Script { context: "{}", now: now.into(), issuer: publishing(json!([key(key_id)])).into(), ..Script::default() }
+}
+
+fn signed_by(key_id: &str) -> Value {
+    json!({"kid": key_id, "exp": 10_000})
+}
+
+#[test]
+fn a_key_must_fit_the_token_and_be_for_signatures() {
+    let rsa = |bytes: usize| json!({"kty": "RSA", "n": URL_SAFE.encode(vec![255; bytes])});
+    for (key_changes, changes, status) in [
+        (json!({"use": "sig", "key_ops": ["verify"], "alg": "ES256"}), json!({}), 200),
+        (json!({"use": "enc"}), json!({}), 401),
+        (json!({"key_ops": ["encrypt"]}), json!({}), 401),
+        (json!({"alg": "ES384"}), json!({}), 401),
+        (json!({"crv": "P-384"}), json!({}), 401),
+        (json!({"kty": "oct"}), json!({}), 401),
+        (json!({"kid": "other"}), json!({}), 401),
+        (json!({"kid": "other"}), json!({"kid": null}), 200),
+        (json!({"kty": "OKP", "crv": "Ed25519"}), json!({"alg": "EdDSA"}), 200),
+        (rsa(256), json!({"alg": "PS256"}), 200),
+        (rsa(255), json!({"alg": "PS256"}), 401),
+    ] {
+        let (host, mut key) = (host_at(0, "k"), key("k"));
+        key.as_object_mut().unwrap().extend(key_changes.as_object().unwrap().clone());
+        host.issuer.replace(publishing(json!([key])));
+        assert_eq!(host.call(&pool(&[]), changes).status, status, "{key}");
+    }
+}
+
+#[test]
+fn a_signature_is_checked_once_with_the_public_part_of_the_key() {
+    let (pool, host) = (pool(&[]), host_at(0, "k"));
+    host.issuer.replace(publishing(json!([{"kty": "EC", "crv": "P-256", "kid": "k", "x": "1", "y": "2", "d": "3"}])));
+    assert_eq!([(); 2].map(|()| host.call(&pool, json!({})).status), [200; 2]);
+    assert_eq!(*host.checked.borrow(), [r#"{"crv":"P-256","kty":"EC","x":"1","y":"2"}"#]);
+}
+
+#[test]
+fn keys_are_fetched_after_ten_minutes_or_for_a_new_one_but_not_too_often() {
+    let pool = pool(&[]);
+    // The time, the key that the issuer has if it answers, the token's key, the status and the fetches.
+    for (now, published, signer, status, fetches) in [
+        (1_000, Some("a"), "a", 200, 1),
+        (600_999, Some("b"), "a", 200, 0),
+        (601_000, Some("b"), "a", 401, 1),
+        (602_000, Some("c"), "c", 200, 1),
+        (602_000, Some("c"), "b", 401, 0),
+        (631_999, Some("d"), "d", 401, 0),
+        (632_000, Some("d"), "d", 200, 1),
+        (662_000, None, "e", 503, 1),
+        (662_000, None, "d", 200, 0),
+        (1_232_000, None, "d", 503, 1),
+        (1_233_999, Some("d"), "d", 503, 0),
+        (1_234_000, Some("d"), "d", 200, 1),
+    ] {
+        let host = host_at(now, published.unwrap_or(signer));
+        host.issuer.borrow_mut().as_mut().unwrap().0 = if published.is_some() { 200 } else { 500 };
+        let found = (host.call(&pool, signed_by(signer)).status, host.fetches("/jwks"), host.now.get());
+        assert_eq!(found, (status, fetches, now), "{signer} at {now}");
+    }
+}
+
+#[test]
+fn a_key_set_is_json_of_at_most_256_kib() {
+    let padded = |bytes: usize| {
+        let set = json!({"keys": [key("k")]}).to_string();
+        " ".repeat(bytes - set.len()) + &set
+    };
+    for (body, status, logged) in [
+        (padded(262_144), 200, ""),
+        (padded(262_145), 503, "too large"),
+        (r#"{"keys":{}}"#.into(), 503, "not a JWK set"),
+    ] {
+        let host = Script { issuer: Some((200, body)).into(), ..host_at(0, "k") };
+        assert_eq!(host.call(&pool(&[]), json!({})).status, status);
+        assert!(host.logged.borrow().contains(logged), "{logged}");
+    }
+}
+
+#[test]
+fn a_request_waits_for_anothers_fetch_no_longer_than_that_can_take() {
+    let (pool, stalled, waiting) = (pool(&[]), host_at(1_000, "new"), host_at(1_000, "new"));
+    host_at(0, "old").call(&pool, signed_by("old"));
+    stalled.is_stalled.set(true);
+    assert!(stalled.begin(&pool, signed_by("new")).now_or_never().is_none());
+    let status = waiting.call(&pool, signed_by("new")).status;
+    assert_eq!((status, waiting.fetches("/jwks"), waiting.now.get()), (401, 0, 6_000));
+}
+
+#[test]
+fn a_slow_answer_does_not_bring_back_a_withdrawn_key() {
+    let (pool, slow, later) = (pool(&[]), host_at(0, "old"), host_at(1, "new"));
+    slow.is_stalled.set(true);
+    let mut first = pin!(slow.begin(&pool, signed_by("old")));
+    assert!(first.as_mut().now_or_never().is_none());
+    assert_eq!(later.call(&pool, signed_by("new")).status, 200);
+    slow.is_stalled.set(false);
+    assert_eq!(first.now_or_never().unwrap().status, 200);
+    assert_eq!(later.call(&pool, signed_by("old")).status, 401);
+}

@@ -1,0 +1,53 @@
+//! Whole requests through the Pool, over a scripted host.
+
+mod keys;
+mod script;
+mod tokens;
+
+use script::start;
+use serde_json::json;
+
+#[test]
+fn refuses_bad_tokens_and_refetches_keys_once() {
+    let (pool, host) = start("{}", "");
+    let bad = json!([{"alg": "none"}, {"alg": "HS256"}, {"signature": "bad"}, {"exp": 0}, {"nbf": 60}, {"aud": "x"},
+        {"iss": "x"}, {"org": null}, {"crit": []}, {"kid": "new"}, {"kid": "newer"}]);
+    for changes in bad.as_array().unwrap() {
+        assert_eq!(host.call(&pool, changes.clone()).status, 401, "{changes}");
+    }
+    assert_eq!((host.fetches("/jwks"), host.urls.borrow().len()), (2, 2));
+}
+
+#[test]
+fn caches_contexts_and_tokens_no_longer_than_they_hold() {
+    let (pool, host) = start("{}", r#"{"success":true}"#);
+    let steps = [
+        (0, json!({}), 200, 1),
+        (29_999, json!({}), 200, 1),
+        (29_999, json!({"scope": ""}), 403, 1),
+        (30_000, json!({}), 200, 2),
+        (30_000, json!({"azp": "c"}), 200, 3),
+        (30_000, json!({"org": "b"}), 200, 4),
+        (100_000, json!({}), 401, 4),
+    ];
+    for (now, changes, status, lookups) in steps {
+        host.now.set(now);
+        assert_eq!((host.call(&pool, changes).status, host.fetches("/context")), (status, lookups), "at {now}");
+    }
+}
+
+#[test]
+fn words_each_outcome() {
+    for (context, data, expected, sent) in [
+        ("{}", r#"{"success":true,"data":{"rows":[{"a":1,"secret":2}]}}"#, r#"Content":{"rows":[{"a":1}]}"#, 1),
+        ("{}", r#"{"success":false,"error":"no LEDGER at http://x\n at f"}"#, "no [hidden] at [hidden]. Corr", 1),
+        ("{}", "<html>", "bad_reply", 1),
+        (r#"{"tenant":"b"}"#, "", "context_invalid", 0),
+        (r#"{"scopes":[]}"#, "", "insufficient_scope", 0),
+        ("<html>", "", "context_unavailable", 0),
+    ] {
+        let (pool, host) = start(context, data);
+        let body = host.call(&pool, json!({})).body;
+        assert!(body.contains(expected) && host.fetches("/invoke") == sent, "{expected}: {body}");
+    }
+}
