@@ -12,7 +12,7 @@ use crate::plans::{self, Plan};
 use crate::{Host, audit, context, envelope, ingress, internal};
 
 /// Cloudflare lets one request cause 32 Worker invocations, of which the Pool's own is the first.
-const INVOCATIONS: u32 = 31;
+pub(crate) const INVOCATIONS: u32 = 31;
 
 /// No borrow of a cache lasts across an `await`, and no cache holds work in flight.
 pub struct Pool {

@@ -14,10 +14,11 @@ use crate::call::Allowed;
 use crate::context::{self, Freshness};
 use crate::denial::remedy;
 use crate::http::sha256;
-use crate::pool::Visit;
+use crate::pool::{INVOCATIONS, Visit};
 
 /// What is left after the voters: the requester's context, the write with a handshake, and its reconciliation.
 const RESERVED_INVOCATIONS: u32 = 7;
+const MAX_VOTERS_READ: usize = (INVOCATIONS - RESERVED_INVOCATIONS) as usize;
 
 /// Voters whose roles have just been read, each with those roles.
 pub(super) type Voters = Vec<(String, Value<'static>)>;
@@ -32,7 +33,7 @@ pub(crate) fn roles(tables: &'static Tables, context: &Context) -> Value<'static
     context.names(tables, Catalog::Roles).filter(|_| context.invalid.is_none()).collect()
 }
 
-/// Reads the roles of as many voters as it takes. `None` if this request may ask no more.
+/// Reads the roles of as many voters as it takes. `None` if this request may ask no more, and another could.
 async fn has_votes<H: Host>(visit: &Visit<'_, H>, plan: &Plan, known: &mut Voters) -> Result<Option<bool>, Outage> {
     let requester = plan.term("user");
     if plan.approvals().is_empty() {
@@ -53,7 +54,8 @@ async fn has_votes<H: Host>(visit: &Visit<'_, H>, plan: &Plan, known: &mut Voter
         let unread = approvers().filter(|vote| known.iter().all(|(voter, _)| *voter != vote.voter));
         let Some(vote) = unread.min_by_key(|vote| !qualifies(&vote.roles, unmet)) else { return Ok(Some(false)) };
         if visit.invocations_left() <= RESERVED_INVOCATIONS {
-            return Ok(None);
+            // If no request can read more, counting again each minute would only use up every sweep.
+            return Ok((known.len() >= MAX_VOTERS_READ).then_some(false));
         }
         let voter = Rc::new(Caller::from_value(&vote.caller).ok_or(Outage)?);
         let context = context::load(visit, &voter, Freshness::Authority).await?;

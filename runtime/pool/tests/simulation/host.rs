@@ -8,13 +8,14 @@ use poolc_pool::host::{Bounds, Failure, Fetch, Fetched, Operation, Signed};
 use poolc_pool::http::Response;
 use serde_json::{Value, json};
 
-use crate::world::{Errand, Mishap, World};
+use crate::world::{Errand, Mishap, Quirk, World};
 
 pub struct Simulated<'w, 'd> {
     pub world: &'w RefCell<World<'d>>,
     pub errand: RefCell<Errand>,
     pub body: Value,
     pub has_crashed: Cell<bool>,
+    pub reply: Cell<Option<Response>>,
 }
 
 impl Simulated<'_, '_> {
@@ -34,6 +35,12 @@ impl Simulated<'_, '_> {
         }
     }
 
+    fn begin_use(&self, binding: &str, given: &Value) -> Option<Quirk> {
+        let mut world = self.world.borrow_mut();
+        world.uses.push((binding.into(), given.clone()));
+        world.quirks.get(binding).cloned()
+    }
+
     async fn effect<T>(&self, timeout_ms: u32, work: impl FnOnce(&mut World, &mut Errand) -> T) -> Result<T, Failure> {
         let deadline = self.now() + u64::from(timeout_ms);
         self.step(deadline).await?;
@@ -51,20 +58,29 @@ impl Host for Simulated<'_, '_> {
         self.world.borrow_mut().random.fill(buffer);
     }
 
-    fn is_bound(&self, _: &str) -> bool {
-        true
+    fn is_bound(&self, binding: &str) -> bool {
+        !matches!(self.world.borrow().quirks.get(binding), Some(Quirk::Fails(Failure::Unbound)))
     }
 
-    fn log(&self, _: String) {}
+    fn log(&self, line: String) {
+        self.begin_use("log", &serde_json::from_str(&line).unwrap());
+    }
 
-    fn reply(&self, _: Response) {}
+    fn reply(&self, response: Response) {
+        self.reply.set(Some(response));
+    }
 
     async fn body(&self, _: Bounds) -> Result<Vec<u8>, Failure> {
-        Ok(self.body.to_string().into())
+        Ok(self.body.as_str().map_or_else(|| self.body.to_string(), str::to_owned).into())
     }
 
     async fn fetch(&self, fetch: Fetch<'_>) -> Result<Fetched, Failure> {
         let body: Value = serde_json::from_slice(&fetch.body).unwrap_or_default();
+        match self.begin_use(fetch.binding.unwrap_or("issuer"), &body) {
+            Some(Quirk::Fails(failure)) => return Err(failure),
+            Some(Quirk::Answers(status, body)) => return Ok(Fetched { status, body: body.into(), session: None }),
+            None => {}
+        }
         let answer = self.effect(fetch.bounds.timeout_ms, |world, errand| {
             match fetch.binding {
                 None => return json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": "k"}]}),
@@ -76,18 +92,25 @@ impl Host for Simulated<'_, '_> {
             }
             json!({"success": true, "data": {"done": true}})
         });
-        Ok(Fetched { status: 200, body: answer.await?.to_string().into(), session: None })
+        let body = Some(answer.await?.to_string()).filter(|body| body.len() <= fetch.bounds.max_bytes as usize);
+        Ok(Fetched { status: 200, body: body.ok_or(Failure::TooLarge)?.into(), session: None })
     }
 
     async fn operate(&self, binding: &str, operation: Operation<'_>, timeout_ms: u32) -> Result<String, Failure> {
+        let message = match &operation {
+            Operation::Send { message } => serde_json::from_str(message).unwrap(),
+            _ => Value::Null,
+        };
+        if let Some(Quirk::Fails(failure)) = self.begin_use(binding, &message) {
+            return Err(failure);
+        }
         let work = |world: &mut World, errand: &mut Errand| match operation {
             Operation::Sql { statements } => {
                 let rows = world.database.batch(statements);
                 world.after_sql(errand, &self.body["params"]);
                 rows
             }
-            Operation::Send { message } => {
-                let message = serde_json::from_str(&message).unwrap();
+            Operation::Send { .. } => {
                 if binding == "JOBS" {
                     world.write_arrives(errand, &message)
                 } else {
@@ -95,6 +118,8 @@ impl Host for Simulated<'_, '_> {
                 }
                 String::new()
             }
+            // A cache that holds nothing.
+            Operation::Get { .. } | Operation::Forget { .. } => String::new(),
             other => panic!("this registry has no use for {other:?}"),
         };
         self.effect(timeout_ms, work).await

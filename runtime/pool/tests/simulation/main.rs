@@ -4,6 +4,7 @@ mod database;
 mod host;
 mod registry;
 mod schedule;
+mod stories;
 mod world;
 
 use std::cell::RefCell;

@@ -14,7 +14,8 @@ use crate::host::Simulated;
 use crate::registry::{DEPLOYMENTS, Deployment};
 use crate::world::{Errand, REQUESTER, USERS, World};
 
-const MINUTE: u64 = 60_000;
+pub const MINUTE: u64 = 60_000;
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 struct Task<'w, 'd>(Rc<Simulated<'w, 'd>>, Pin<Box<dyn Future<Output = ()> + 'w>>);
 
@@ -27,30 +28,39 @@ pub struct Schedule<'w, 'd> {
 
 impl<'w, 'd> Schedule<'w, 'd> {
     pub fn new(world: &'w RefCell<World<'d>>, deployment: usize) -> Self {
-        let deployment = &DEPLOYMENTS[deployment];
+        Self::of(world, &DEPLOYMENTS[deployment])
+    }
+
+    pub fn of(world: &'w RefCell<World<'d>>, deployment: &'static Deployment) -> Self {
         Self { world, deployment, pool: Rc::new(Pool::new(&deployment.tables)), tasks: Vec::new() }
     }
 
     /// Requests under way finish on the deployment that they started on.
-    fn deploy(&mut self, deployment: usize) {
-        *self = Self { tasks: std::mem::take(&mut self.tasks), ..Self::new(self.world, deployment) };
+    pub fn deploy(&mut self, deployment: &'static Deployment) {
+        *self = Self { tasks: std::mem::take(&mut self.tasks), ..Self::of(self.world, deployment) };
     }
 
     /// As `user` on the public entry point, or else on the internal one. Without a path, it is the cron trigger.
-    fn start(&mut self, user: Option<&str>, path: &str, body: Value) {
+    /// Without a body it is a GET, and a body of text is a form.
+    pub fn start(&mut self, user: Option<&str>, path: &str, body: Value) -> Rc<Simulated<'w, 'd>> {
         let errand = RefCell::new(Errand { deployment: self.deployment, told: Default::default() });
-        let host = Rc::new(Simulated { world: self.world, errand, body, has_crashed: false.into() });
-        let token = json!({"alg": "ES256", "kid": "k", "iss": "https://i.example", "aud": "https://p.example/mcp", "exp": 1e10, "sub": user});
+        let host =
+            Rc::new(Simulated { world: self.world, errand, body, has_crashed: false.into(), reply: None.into() });
+        let token = json!({"alg": "ES256", "kid": "k", "iss": "https://i.example", "aud": ["https://p.example/mcp", "page"], "exp": 1e10, "sub": user});
         let bearer = format!("Bearer {0}.{0}.AA", URL_SAFE_NO_PAD.encode(token.to_string()));
         let (pool, own, url, is_public, is_cron) =
             (self.pool.clone(), host.clone(), format!("https://p.example{path}"), user.is_some(), path.is_empty());
         let serve = async move {
+            let params = &own.body["params"];
             let headers = vec![
                 ("authorization", &*bearer),
+                ("cf-access-jwt-assertion", &bearer["Bearer ".len()..]),
                 ("content-type", "application/json"),
-                ("mcp-protocol-version", "2025-11-25"),
+                ("mcp-method", "tools/call"),
+                ("mcp-name", params["name"].as_str().unwrap_or("")),
+                ("mcp-protocol-version", params["_meta"][VERSION_KEY].as_str().unwrap_or("2025-11-25")),
             ];
-            let request = Request { method: "POST", url: &url, headers };
+            let request = Request { method: if own.body.is_null() { "GET" } else { "POST" }, url: &url, headers };
             let entry = match (is_public, is_cron) {
                 (true, _) => Entry::Public(request),
                 (_, true) => Entry::Scheduled,
@@ -58,11 +68,12 @@ impl<'w, 'd> Schedule<'w, 'd> {
             };
             pool.serve(&*own, entry).await;
         };
-        self.tasks.push(Task(host, Box::pin(serve)));
+        self.tasks.push(Task(host.clone(), Box::pin(serve)));
+        host
     }
 
-    fn call(&mut self, user: &str, params: Value) {
-        self.start(Some(user), "/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}));
+    pub fn call(&mut self, user: &str, params: Value) -> Rc<Simulated<'w, 'd>> {
+        self.start(Some(user), "/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
     }
 
     pub fn prepare(&mut self, tool: &str, amount: i64, key: Option<&str>) {
@@ -80,7 +91,8 @@ impl<'w, 'd> Schedule<'w, 'd> {
         if is_internal {
             let body =
                 json!({"tenant": "default", "workspace": "default", "user": user, "decision": decision, "hash": hash});
-            return self.start(None, &format!("/plans/{id}/decide"), body);
+            self.start(None, &format!("/plans/{id}/decide"), body);
+            return;
         }
         let arguments = if decision == "approve" { json!({"id": id, "hash": hash}) } else { json!({"id": id}) };
         self.call(user, json!({"name": decision, "arguments": arguments}));
@@ -115,6 +127,11 @@ impl<'w, 'd> Schedule<'w, 'd> {
         }
     }
 
+    /// Every request that is under way dies.
+    pub fn abandon(&mut self) {
+        self.tasks.clear();
+    }
+
     fn pick<T: Copy>(&self, choices: &[T]) -> T {
         *self.world.borrow_mut().random.choice(choices).unwrap()
     }
@@ -134,7 +151,7 @@ impl<'w, 'd> Schedule<'w, 'd> {
             14 => self.decide(REQUESTER, "cancel"),
             15..18 => self.sweep_after(self.pick(&[0, 1_000, MINUTE, 2 * MINUTE, 2 * MINUTE, 25 * MINUTE])),
             18..20 => self.settle(),
-            20..22 => self.deploy(self.pick(&[0, 1, 2, 3, 4])),
+            20..22 => self.deploy(&DEPLOYMENTS[self.pick(&[0, 1, 2, 3, 4])]),
             _ => {
                 let (fact, mut world) = (self.pick(&[0, 1, 2, 2]), self.world.borrow_mut());
                 let it = world.people.get_mut(user).unwrap();

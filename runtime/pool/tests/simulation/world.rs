@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use poolc_pool::host::Failure;
 use serde_json::{Value, json};
 
 use crate::database::Database;
@@ -24,6 +25,14 @@ pub enum Mishap {
     Crash,
     /// The effect reports a failure, whether or not it took place.
     Failure,
+}
+
+/// What a binding does in place of its work.
+#[derive(Clone)]
+pub enum Quirk {
+    Fails(Failure),
+    /// With this status and body.
+    Answers(u16, String),
 }
 
 /// One request's own knowledge.
@@ -58,6 +67,9 @@ pub struct World<'d> {
     pub steps: usize,
     pub mishap_rate: f64,
     pub mishap_at: Option<(usize, Mishap)>,
+    pub quirks: BTreeMap<&'static str, Quirk>,
+    /// Each binding that was used, with the message or the body that it was given.
+    pub uses: Vec<(String, Value)>,
     pub violations: Vec<String>,
 }
 
@@ -76,6 +88,8 @@ impl<'d> World<'d> {
             steps: 0,
             mishap_rate: 0.0,
             mishap_at: None,
+            quirks: BTreeMap::new(),
+            uses: Vec::new(),
             violations: Vec::new(),
         }
     }

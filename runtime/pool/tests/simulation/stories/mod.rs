@@ -1,0 +1,123 @@
+//! Fixed schedules, each aimed at one rule or one boundary.
+
+mod outcomes;
+mod people;
+mod times;
+mod votes;
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+
+use poolc_pool::http::Response;
+use serde_json::{Value, json};
+
+use crate::database::Database;
+use crate::host::Simulated;
+use crate::registry::Deployment;
+use crate::schedule::Schedule;
+use crate::world::{REQUESTER, World};
+
+type Edit<'a> = (&'a str, &'a str);
+type Started = Rc<Simulated<'static, 'static>>;
+
+const QUORUM_OF_TWO: Edit = ("quorum: 1", "quorum: 2");
+/// `pay` becomes a read that waits to be confirmed.
+const HELD_READ: Edit = (
+    "money.pay: {<<: *write,",
+    "money.pay: {effect: read, input: {type: object, properties: {amount: {type: integer}}},",
+);
+
+struct Story {
+    world: &'static RefCell<World<'static>>,
+    schedule: Schedule<'static, 'static>,
+}
+
+fn deployment(edits: &[Edit]) -> &'static Deployment {
+    Box::leak(Box::new(Deployment::edited(edits)))
+}
+
+impl Story {
+    fn new(edits: &[Edit]) -> Self {
+        let world = Box::leak(Box::new(RefCell::new(World::new(Box::leak(Box::new(Database::new())), 1))));
+        Self { world, schedule: Schedule::of(world, deployment(edits)) }
+    }
+
+    fn world(&self) -> RefMut<'static, World<'static>> {
+        self.world.borrow_mut()
+    }
+
+    fn finish(&mut self, request: Started) -> Response {
+        self.schedule.run(usize::MAX);
+        request.reply.take().unwrap()
+    }
+
+    /// The plan that a tool call shows, or else its whole result. A refusal's code is under `error`.
+    fn result(&mut self, request: Started) -> Value {
+        let mut result = serde_json::from_str::<Value>(&self.finish(request).body).unwrap()["result"].take();
+        result["error"] = result["_meta"]["poolc/reason"].clone();
+        let places = [&result["structuredContent"]["plan"], &result["_meta"]["poolc/plan"]];
+        places.into_iter().find(|plan| plan.is_object()).unwrap_or(&result).clone()
+    }
+
+    fn call(&mut self, user: &str, params: Value) -> Value {
+        let request = self.schedule.call(user, params);
+        self.result(request)
+    }
+
+    fn prepare(&mut self, tool: &str, amount: i64) -> Value {
+        self.call(REQUESTER, json!({"name": tool, "arguments": {"amount": amount}}))
+    }
+
+    fn begin_approval(&mut self, user: &str, plan: &Value) -> Started {
+        self.schedule.call(user, json!({"name": "approve", "arguments": {"id": plan["id"], "hash": plan["hash"]}}))
+    }
+
+    fn approve(&mut self, user: &str, plan: &Value) -> Value {
+        let request = self.begin_approval(user, plan);
+        self.result(request)
+    }
+
+    fn post(&mut self, path: &str, body: Value) -> (u16, Value) {
+        let request = self.schedule.start(None, path, body);
+        let response = self.finish(request);
+        (response.status, serde_json::from_str(&response.body).unwrap())
+    }
+
+    /// On the internal entry point. `fields` are added to the person's.
+    fn on_behalf(&mut self, user: &str, plan: &Value, operation: &str, fields: Value) -> (u16, Value) {
+        let mut body = json!({"tenant": "default", "workspace": "default", "user": user, "hash": plan["hash"]});
+        body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.post(&format!("/plans/{}/{operation}", plan["id"].as_str().unwrap()), body)
+    }
+
+    fn view(&mut self, plan: &Value) -> Value {
+        self.on_behalf(REQUESTER, plan, "view", json!({})).1["plan"].take()
+    }
+
+    /// Whether it got through everything.
+    fn sweep_after(&mut self, ms: u64) -> bool {
+        self.world().now += ms;
+        self.post("/sweep", json!({})).1["complete"] == true
+    }
+
+    /// What is stored, of every plan.
+    fn states(&self) -> Vec<String> {
+        self.world().states().into_iter().map(|(_, state)| state).collect()
+    }
+
+    fn run_until(&mut self, has_happened: impl Fn(&Self) -> bool) {
+        assert!((0..1000).any(|_| {
+            self.schedule.run(1);
+            has_happened(self)
+        }));
+    }
+
+    /// What a binding has been given since this was last asked.
+    fn given(&self, binding: &str) -> Vec<Value> {
+        self.world().uses.extract_if(.., |(used, _)| used == binding).map(|(_, given)| given).collect()
+    }
+
+    fn events(&self, queue: &str) -> Vec<Value> {
+        self.given(queue).iter().filter_map(|message| message.get("event").cloned()).collect()
+    }
+}

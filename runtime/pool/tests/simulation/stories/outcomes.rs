@@ -1,0 +1,149 @@
+//! What each answer of a downstream, or the lack of one, makes of a plan.
+
+use poolc_pool::host::Failure;
+use serde_json::{Value, json};
+
+use super::{Edit, HELD_READ, Story};
+use crate::schedule::MINUTE;
+use crate::world::{Quirk, REQUESTER};
+
+const OVER_HTTP: [Edit; 3] =
+    [("mcp_invoke", "service_http"), ("bank pay", "bank POST /pay"), ("bank note", "bank POST /note")];
+const WITH_OUTPUT: Edit = ("mode: proposal,", "mode: proposal, output: {type: object, required: [receipt]},");
+
+fn answers(status: u16, body: &str) -> Quirk {
+    Quirk::Answers(status, body.into())
+}
+
+fn pay(edits: &[Edit], quirk: Quirk) -> (Story, Value) {
+    let mut story = Story::new(edits);
+    let plan = story.prepare("pay", 5);
+    story.world().quirks.insert("BANK", quirk);
+    let plan = story.approve(REQUESTER, &plan);
+    (story, plan)
+}
+
+#[test]
+fn only_a_write_that_may_have_arrived_is_unknown() {
+    let (done, garbled) = (answers(200, r#"{"success":true,"data":{}}"#), answers(200, "<html>"));
+    let read_over_http = [&OVER_HTTP[..], &[HELD_READ]].concat();
+    for (edits, quirk, state, has_detail) in [
+        (&[][..], done.clone(), "executed", false),
+        (&[], answers(400, ""), "failed", true),
+        (&[], answers(500, ""), "unknown", false),
+        (&[], Quirk::Fails(Failure::Timeout), "unknown", false),
+        (&[], garbled.clone(), "unknown", false),
+        (&OVER_HTTP, garbled.clone(), "executed", true),
+        (&[WITH_OUTPUT], done.clone(), "executed", true),
+        (&[HELD_READ, WITH_OUTPUT], done, "failed", true),
+        (&[HELD_READ], Quirk::Fails(Failure::Timeout), "failed", true),
+        (&read_over_http, garbled, "failed", true),
+    ] {
+        let plan = pay(edits, quirk).1;
+        assert_eq!((&plan["state"], plan["detail"].is_string()), (&json!(state), has_detail), "{edits:?}: {plan}");
+    }
+}
+
+#[test]
+fn a_result_is_kept_up_to_600_kb() {
+    for (bytes, is_kept) in [(600_000, true), (600_001, false)] {
+        let plan = pay(&OVER_HTTP, answers(200, &json!("x".repeat(bytes - 2)).to_string())).1;
+        assert_eq!((plan["result"].is_string(), plan["detail"].is_null()), (is_kept, is_kept));
+    }
+}
+
+#[test]
+fn content_blocks_are_the_result_of_a_server_that_gives_no_other() {
+    let content = json!({"content": [{"type": "text", "text": "paid"}]});
+    let reply = json!({"jsonrpc": "2.0", "id": 2, "result": content}).to_string();
+    assert_eq!(pay(&[("mcp_invoke", "mcp_server")], answers(200, &reply)).1["result"], content);
+}
+
+#[test]
+fn a_write_of_the_pipelines_own_is_not_reconciled_again() {
+    let by_pipeline = [("mcp_invoke", "pipeline_command")];
+    let (story, plan) = pay(&by_pipeline, answers(200, r#"{"success":true,"data":7}"#));
+    assert_eq!((&plan["state"], &story.given("MEMORY")[0]["record"]), (&json!("reconciled"), &json!(7)));
+    assert_eq!(pay(&by_pipeline, answers(400, "")).1["state"], "failed");
+
+    // Nor where its request died, and an operator says that it happened.
+    let mut story = Story::new(&by_pipeline);
+    story.schedule.prepare("note", 5, None);
+    story.run_until(|story| story.states() == ["executing"]);
+    story.schedule.abandon();
+    story.sweep_after(2 * MINUTE);
+    let id = story.world().states().remove(0).0;
+    assert_eq!(story.post(&format!("/plans/{id}/settle"), json!({"success": true})).1["state"], "reconciled");
+}
+
+#[test]
+fn a_change_to_an_installation_voids_cached_contexts_unless_it_failed() {
+    let installing =
+        [("mcp_invoke", "marketplace_installation"), ("bank pay", "bank suspend"), ("bank note", "bank resume")];
+    let discover = [
+        ("tools:", "tools:\n  help: {description: Helps., capability: help}"),
+        ("capabilities:", "capabilities:\n  help: {builtin: discover}"),
+    ];
+    for (edits, status, lookups) in [(&installing[..], 500, 1), (&installing, 400, 0), (&[], 500, 0)] {
+        let mut story = pay(&[edits, &discover].concat(), answers(status, "")).0;
+        story.given("PEOPLE");
+        story.call(REQUESTER, json!({"name": "help"}));
+        assert_eq!(story.given("PEOPLE").len(), lookups, "{status}");
+    }
+}
+
+#[test]
+fn an_outcome_that_cannot_be_stored_is_told_as_the_sweep_will_store_it() {
+    for (edit, state) in [(("", ""), "unknown"), (HELD_READ, "failed")] {
+        let mut story = Story::new(&[edit]);
+        let plan = story.prepare("pay", 5);
+        let request = story.begin_approval(REQUESTER, &plan);
+        story.run_until(|story| !story.given("BANK").is_empty());
+        story.world().quirks.insert("DB", Quirk::Fails(Failure::Broken));
+        assert_eq!(story.result(request)["state"], state);
+        story.world().quirks.clear();
+        // The runtime's timeout, and a minute.
+        story.sweep_after(69_999);
+        assert_eq!(story.states(), ["executing"]);
+        story.sweep_after(1);
+        assert_eq!(story.states(), [state]);
+    }
+}
+
+#[test]
+fn a_report_ends_only_a_plan_that_is_open() {
+    // How the plan starts, then each report with its status, then the state.
+    for (tool, reports, state) in [
+        ("batch", &[("settle", true, 409), ("complete", true, 200), ("complete", false, 409)][..], "promoted"),
+        ("batch", &[("complete", false, 200), ("complete", true, 409)], "failed"),
+        ("pay", &[("settle", false, 200), ("settle", true, 409)], "failed"),
+        ("pay", &[("complete", true, 200), ("settle", true, 200)], "promoted"),
+    ] {
+        let mut story = Story::new(&[]);
+        let plan = story.prepare(tool, 5);
+        assert_eq!(story.on_behalf("", &plan, "complete", json!({"success": true})).0, 409);
+        story.world().quirks.insert("BANK", answers(500, ""));
+        story.approve(REQUESTER, &plan);
+        for &(report, success, status) in reports {
+            assert_eq!(story.on_behalf("", &plan, report, json!({"success": success})).0, status, "{reports:?}");
+        }
+        assert_eq!(story.states(), [state]);
+    }
+}
+
+#[test]
+fn the_database_is_tried_again_only_where_that_may_help() {
+    for (failure, tries) in [(Failure::Broken, 2), (Failure::Timeout, 2), (Failure::Busy, 1)] {
+        let mut story = Story::new(&[]);
+        story.world().quirks.insert("DB", Quirk::Fails(failure));
+        assert_eq!(story.prepare("note", 5)["error"], "unavailable");
+        assert_eq!((story.given("DB").len(), story.given("BANK").len()), (tries, 0));
+    }
+}
+
+#[test]
+fn without_a_queue_audit_events_go_to_the_log() {
+    let mut story = Story::new(&[("audit: {runtime: audit}", "")]);
+    story.prepare("note", 5);
+    assert_eq!(story.events("log"), ["executed"]);
+}

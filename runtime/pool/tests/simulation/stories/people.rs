@@ -1,0 +1,161 @@
+//! Who may see a plan, and do what with it.
+
+use poolc_pool::host::Failure;
+use poolc_pool::http::Response;
+use serde_json::{Value, json};
+
+use super::{Edit, QUORUM_OF_TWO, Story};
+use crate::schedule::{MINUTE, VERSION_KEY};
+use crate::world::{Quirk, REQUESTER};
+
+const REVIEW_PAGE: Edit = (
+    "confirm: tool",
+    r#"confirm: tool, review: {access: {issuer: "https://i.example", audience: page}, operators: [manager]}"#,
+);
+
+impl Story {
+    fn page(&mut self, user: &str, plan: &Value, form: Value) -> Response {
+        let request = self.schedule.start(Some(user), &format!("/review/{}", plan["id"].as_str().unwrap()), form);
+        self.finish(request)
+    }
+
+    /// The decisions that the review page offers, or `None` if it does not show the plan.
+    fn choices(&mut self, user: &str, plan: &Value) -> Option<String> {
+        let page = Some(self.page(user, plan, Value::Null)).filter(|page| page.status == 200)?.body;
+        let buttons = page.split("name=decision value=").skip(1).filter_map(|rest| rest.split('>').next());
+        Some(Vec::from_iter(buttons).join(" "))
+    }
+}
+
+#[test]
+fn each_person_may_do_only_their_part() {
+    let decision = |decision| json!({"decision": decision});
+    for (amount, user, fields, status, expected) in [
+        (500, "third", decision("approve"), 404, "plan_not_found"),
+        (5, "first", decision("approve"), 404, "plan_not_found"),
+        (500, "first", json!({"decision": "approve", "tenant": "other"}), 404, "plan_not_found"),
+        (500, "first", json!({"decision": "approve", "workspace": "other"}), 404, "plan_not_found"),
+        (500, "first", json!({"decision": "approve", "hash": "0"}), 409, "hash_mismatch"),
+        (500, REQUESTER, decision("approve"), 403, "not_allowed"),
+        (500, REQUESTER, decision("reject"), 403, "not_allowed"),
+        (500, "first", decision("cancel"), 403, "not_allowed"),
+        (500, "first", decision("reject"), 200, "rejected"),
+        (500, REQUESTER, decision("cancel"), 200, "cancelled"),
+    ] {
+        let mut story = Story::new(&[]);
+        let plan = story.prepare("pay", amount);
+        let (found, body) = story.on_behalf(user, &plan, "decide", fields.clone());
+        assert_eq!(
+            (found, body.get("error").unwrap_or(&body["plan"]["state"])),
+            (status, &json!(expected)),
+            "{user} {fields}"
+        );
+        assert_eq!(story.states(), [if status == 200 { expected } else { "pending" }]);
+        if status == 200 {
+            assert_eq!(story.on_behalf(user, &plan, "decide", fields).1["error"], "plan_not_pending");
+        }
+    }
+}
+
+#[test]
+fn an_invalid_record_gives_no_standing() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 500);
+    story.world().quirks.insert("PEOPLE", Quirk::Answers(200, r#"{"roles":["manager"],"tier":"gold"}"#.into()));
+    assert_eq!(story.on_behalf("first", &plan, "view", json!({})).0, 403);
+}
+
+#[test]
+fn a_reason_is_trimmed_and_cut_to_1000_characters() {
+    let mut story = Story::new(&[]);
+    for (reason, detail) in [(format!(" {}", "é".repeat(1001)), json!("é".repeat(1000))), (" ".into(), Value::Null)] {
+        let plan = story.prepare("pay", 500 + reason.len() as i64);
+        let (_, body) = story.on_behalf("first", &plan, "decide", json!({"decision": "reject", "reason": reason}));
+        assert_eq!(body["plan"]["detail"], detail);
+    }
+}
+
+#[test]
+fn only_a_requester_who_could_still_ask_sees_the_result() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 500);
+    assert_eq!(story.approve("first", &plan).get("result"), None);
+    assert_eq!(story.view(&plan)["result"], json!({"done": true}));
+    story.world().people.get_mut(REQUESTER).unwrap().is_pro = false;
+    assert_eq!(story.view(&plan).get("result"), None);
+
+    // An outage takes nobody's right away.
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("note", 5);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+    assert_eq!(story.view(&plan)["result"], json!({"done": true}));
+}
+
+#[test]
+fn a_list_has_what_waits_for_a_person_and_their_own() {
+    let mut story = Story::new(&[]);
+    let [small, large] = [5, 500].map(|amount| story.prepare("pay", amount)["id"].take());
+    for (user, waiting, listed) in
+        [(REQUESTER, json!([small]), 2), ("first", json!([large]), 1), ("third", json!([]), 0)]
+    {
+        let (_, list) = story.post("/plans", json!({"tenant": "default", "workspace": "default", "user": user}));
+        assert_eq!((&list["waiting_for_you"], list["plans"].as_array().unwrap().len()), (&waiting, listed));
+    }
+}
+
+#[test]
+fn the_page_offers_a_vote_to_those_who_have_none_that_counts() {
+    let mut story = Story::new(&[REVIEW_PAGE, QUORUM_OF_TWO]);
+    let [small, large] = [5, 500].map(|amount| story.prepare("pay", amount));
+    story.approve("first", &large);
+    let offered = [REQUESTER, "first", "second"].map(|user| story.choices(user, &large).unwrap());
+    assert_eq!(offered, ["cancel", "reject", "approve reject"]);
+    assert_eq!(story.choices(REQUESTER, &small).unwrap(), "approve cancel");
+
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+    story.approve(REQUESTER, &small);
+    for user in [REQUESTER, "first"] {
+        story.world().people.get_mut(user).unwrap().is_member = false;
+    }
+    assert_eq!(story.choices(REQUESTER, &small).unwrap(), "cancel");
+    assert_eq!(story.choices("first", &large).unwrap(), "approve reject");
+}
+
+#[test]
+fn an_operator_sees_a_plan_that_is_unknown_or_that_they_settled() {
+    let mut story = Story::new(&[REVIEW_PAGE]);
+    let done = story.prepare("note", 5);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Timeout));
+    let plan = story.prepare("note", 6);
+    assert_eq!([story.choices("first", &done), story.choices("third", &plan)], [None, None]);
+    assert_eq!(story.choices("first", &plan).unwrap(), "executed failed");
+
+    let page = story.page("first", &plan, Value::Null).body;
+    let csrf = page.split("name=csrf value=\"").nth(1).unwrap().split('"').next().unwrap();
+    assert_eq!(story.page("first", &plan, json!(format!("csrf={csrf}&decision=failed"))).status, 303);
+    assert_eq!(story.view(&plan)["state"], "failed");
+    assert_eq!([story.choices("first", &plan), story.choices("second", &plan)], [Some(String::new()), None]);
+    story.world().people.get_mut("first").unwrap().is_manager = false;
+    assert_eq!(story.choices("first", &plan), None);
+}
+
+#[test]
+fn a_confirmation_is_good_once_for_one_person_and_ten_minutes() {
+    let mut story = Story::new(&[("confirm: tool", "confirm: human"), QUORUM_OF_TWO]);
+    let plan = story.prepare("pay", 500);
+    let approve = |story: &mut Story, user, ticket: &Value| {
+        let meta =
+            json!({VERSION_KEY: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}}});
+        let params = json!({"name": "approve", "arguments": {"id": plan["id"], "hash": plan["hash"]}, "_meta": meta,
+            "requestState": ticket, "inputResponses": {"confirm": {"action": "accept", "content": {"approve": true}}}});
+        story.call(user, params)
+    };
+    let [first, second] =
+        ["first", "second"].map(|user| approve(&mut story, user, &Value::Null)["requestState"].take());
+    story.world().now += 10 * MINUTE - 1;
+    assert_eq!(approve(&mut story, "second", &first)["error"], "confirmation_invalid");
+    assert_eq!(approve(&mut story, "first", &first)["approved_by"], json!(["first"]));
+    assert_eq!(approve(&mut story, "first", &first)["error"], "confirmation_invalid");
+    story.world().now += 1;
+    assert_eq!(approve(&mut story, "second", &second)["error"], "confirmation_invalid");
+}

@@ -1,0 +1,139 @@
+//! Each period, to the millisecond, and how much one sweep takes on.
+
+use poolc_pool::host::Failure;
+use serde_json::json;
+
+use super::{QUORUM_OF_TWO, Story};
+use crate::schedule::MINUTE;
+use crate::world::{Quirk, REQUESTER};
+
+const HOUR: u64 = 60 * MINUTE;
+
+#[test]
+fn a_plan_expires_on_time_with_or_without_the_sweep() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 5);
+    story.given("DB");
+    story.sweep_after(HOUR - 1);
+    assert_eq!(story.given("DB").len(), 1, "the sweep has no reason to load it");
+    assert_eq!(story.view(&plan)["state"], "pending");
+    story.world().now += 1;
+    assert_eq!(story.approve(REQUESTER, &plan)["error"], "plan_not_pending");
+    story.sweep_after(0);
+    assert_eq!(story.states(), ["expired"]);
+}
+
+#[test]
+fn a_plan_that_expires_while_its_votes_are_counted_is_not_sent() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 5);
+    story.world().now += HOUR - 1;
+    let request = story.begin_approval(REQUESTER, &plan);
+    story.run_until(|story| story.world().uses.iter().filter(|(binding, _)| binding == "PEOPLE").count() == 3);
+    story.world().now += 1;
+    assert_eq!((&story.result(request)["state"], story.given("BANK").len()), (&json!("expired"), 0));
+}
+
+#[test]
+fn a_claim_is_good_for_a_minute() {
+    for (delay, state) in [(MINUTE - 1, "executed"), (MINUTE, "failed")] {
+        let mut story = Story::new(&[]);
+        let request = story.schedule.call(REQUESTER, json!({"name": "note", "arguments": {"amount": 5}}));
+        story.run_until(|story| story.states() == ["executing"]);
+        story.world().now += delay;
+        assert_eq!(story.result(request)["state"], state);
+    }
+}
+
+#[test]
+fn the_same_call_gets_the_same_plan_until_a_minute_after_its_end() {
+    for (tool, lifetime) in [("note", 0), ("pay", HOUR)] {
+        let mut story = Story::new(&[]);
+        let first = story.prepare(tool, 5);
+        story.world().now += lifetime + MINUTE - 1;
+        assert_eq!(story.prepare(tool, 5)["id"], first["id"]);
+        story.world().now += 1;
+        assert_ne!(story.prepare(tool, 5)["id"], first["id"]);
+    }
+}
+
+#[test]
+fn a_finished_plan_is_kept_for_30_days_and_an_open_one_for_ever() {
+    let mut story = Story::new(&[]);
+    story.prepare("note", 5);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Timeout));
+    story.prepare("note", 6);
+    story.sweep_after(30 * 24 * HOUR - 1);
+    assert_eq!(story.states().len(), 2);
+    story.sweep_after(1);
+    assert_eq!(story.states(), ["unknown"]);
+}
+
+#[test]
+fn messages_are_retried_after_longer_and_longer_pauses() {
+    let mut story = Story::new(&[QUORUM_OF_TWO]);
+    story.world().quirks.insert("AUDIT", Quirk::Fails(Failure::Busy));
+    let plan = story.prepare("pay", 500);
+    story.approve("first", &plan);
+    assert_eq!(story.given("AUDIT").len(), 3);
+    for minutes in [1, 1, 2, 4] {
+        story.sweep_after(minutes * MINUTE - 1);
+        assert_eq!(story.given("AUDIT").len(), 0);
+        story.sweep_after(1);
+        assert_eq!(story.given("AUDIT").len(), 2);
+    }
+    story.world().quirks.clear();
+    story.sweep_after(8 * MINUTE);
+    assert_eq!(story.events("AUDIT"), ["vote"]);
+    story.sweep_after(16 * MINUTE);
+    assert_eq!(story.given("AUDIT").len(), 0);
+}
+
+#[test]
+fn votes_that_fell_short_are_counted_again_after_an_hour() {
+    let mut story = Story::new(&[QUORUM_OF_TWO, ("expires: 1h", "expires: 24h")]);
+    let plan = story.prepare("pay", 500);
+    story.approve("first", &plan);
+    story.world().people.get_mut("first").unwrap().is_manager = false;
+    story.approve("second", &plan);
+    story.sweep_after(2 * MINUTE);
+    story.world().people.get_mut("first").unwrap().is_manager = true;
+    story.sweep_after(HOUR - 1);
+    assert_eq!(story.states(), ["pending"]);
+    story.sweep_after(1);
+    assert_eq!(story.states(), ["promoted"]);
+}
+
+#[test]
+fn a_sweep_takes_100_plans() {
+    for (plans, is_complete) in [(99, true), (100, false)] {
+        let mut story = Story::new(&[]);
+        (0..plans).for_each(|amount| _ = story.prepare("pay", amount));
+        assert_eq!(story.sweep_after(HOUR), is_complete);
+    }
+}
+
+#[test]
+fn a_sweep_stops_after_16_service_calls() {
+    let mut story = Story::new(&[]);
+    story.world().quirks.insert("PIPELINE", Quirk::Fails(Failure::Busy));
+    (0..17).for_each(|amount| _ = story.prepare("note", amount));
+    story.world().quirks.clear();
+    story.given("PIPELINE");
+    assert_eq!((story.sweep_after(MINUTE), story.given("PIPELINE").len()), (false, 16));
+    assert_eq!((story.sweep_after(0), story.given("PIPELINE").len()), (true, 1));
+}
+
+#[test]
+fn a_sweep_that_cannot_note_a_delivery_is_not_complete() {
+    let mut story = Story::new(&[]);
+    story.world().quirks.insert("NOTICES", Quirk::Fails(Failure::Busy));
+    story.prepare("pay", 5);
+    story.given("NOTICES");
+    story.world().quirks.clear();
+    story.world().now += MINUTE;
+    let request = story.schedule.start(None, "/sweep", json!({}));
+    story.run_until(|story| !story.given("NOTICES").is_empty());
+    story.world().quirks.insert("DB", Quirk::Fails(Failure::Broken));
+    assert_eq!(story.finish(request).body, r#"{"complete":false}"#);
+}

@@ -1,0 +1,178 @@
+//! From a call to its plan, and from the votes to the claim.
+
+use poolc_pool::host::Failure;
+use serde_json::{Value, json};
+
+use super::{QUORUM_OF_TWO, Story, deployment};
+use crate::schedule::MINUTE;
+use crate::world::{Quirk, REQUESTER, Standing};
+
+#[test]
+fn a_plan_says_what_it_is_and_why_it_waits() {
+    let (own, rule) =
+        ("Every call of this kind needs it.", "A rule asks for it, given these arguments and who is asking.");
+    let described = ("money.pay: {", "money.pay: {description: Moves money., ");
+    for (edit, amount, description, why) in [
+        (("", ""), 5, "Pays.", own),
+        (described, 500, "Moves money.", rule),
+        (("large: {", "large: {message: It is large., "), 500, "Pays.", "It is large."),
+    ] {
+        let mut story = Story::new(&[edit]);
+        let plan = story.prepare("pay", amount);
+        assert_eq!((&plan["description"], &plan["why"]), (&json!(description), &json!([why])));
+        assert_eq!(
+            (&plan["created"], &plan["expires"]),
+            (&json!("2027-01-15T08:00:00Z"), &json!("2027-01-15T09:00:00Z"))
+        );
+        assert_eq!(story.events("NOTICES"), ["plan.waiting"]);
+    }
+}
+
+#[test]
+fn an_auto_write_runs_at_once_and_is_followed_up() {
+    let mut story = Story::new(&[]);
+    assert_eq!(story.prepare("note", 5)["result"], json!({"done": true}));
+    assert_eq!(story.states(), ["promoted"]);
+    assert_eq!(story.given("MEMORY")[0]["record"], json!({"done": true}));
+    assert_eq!(story.given("PIPELINE")[0]["args"]["arguments"], json!({"amount": 5}));
+    assert_eq!((story.events("AUDIT"), story.given("NOTICES")), (vec![json!("executed")], vec![]));
+    assert!(story.sweep_after(MINUTE) && story.given("MEMORY").is_empty());
+}
+
+#[test]
+fn arguments_can_be_1_2_mb() {
+    let mut story = Story::new(&[("properties: {", "properties: {memo: {type: string}, ")]);
+    for (bytes, error) in [(1_200_000, Value::Null), (1_200_001, json!("too_large"))] {
+        let memo = "x".repeat(bytes - r#"{"amount":5,"memo":""}"#.len());
+        assert_eq!(
+            story.call(REQUESTER, json!({"name": "pay", "arguments": {"amount": 5, "memo": memo}}))["error"],
+            error
+        );
+    }
+}
+
+#[test]
+fn a_key_is_for_one_call_and_outlasts_the_minute() {
+    let mut story = Story::new(&[]);
+    let note = |amount| json!({"name": "note", "arguments": {"amount": amount}, "_meta": {"idempotencyKey": "k"}});
+    let first = story.call(REQUESTER, note(5));
+    story.world().now += 10 * MINUTE;
+    let again = story.call(REQUESTER, note(5));
+    assert_eq!((&again["id"], &first["repeat"], &again["repeat"]), (&first["id"], &json!(false), &json!(true)));
+    assert_eq!(story.call(REQUESTER, note(6))["error"], "idempotency_conflict");
+    let outcomes = Vec::from_iter(story.given("AUDIT").iter().filter_map(|event| event.get("outcome").cloned()));
+    assert_eq!(outcomes, ["planned", "repeat", "idempotency_conflict"]);
+}
+
+#[test]
+fn a_vote_counts_by_the_roles_that_its_voter_has_now() {
+    let mut story = Story::new(&[QUORUM_OF_TWO]);
+    let plan = story.prepare("pay", 500);
+    let is_manager = |story: &Story, user, is| story.world().people.get_mut(user).unwrap().is_manager = is;
+    story.approve("first", &plan);
+    is_manager(&story, "first", false);
+    story.approve("second", &plan);
+    assert_eq!(story.view(&plan)["waiting_for"], json!([{"count": 1, "roles": ["manager"]}]));
+
+    // Of the earlier voters, the one who last had the role is asked about first, and is enough.
+    is_manager(&story, "third", true);
+    story.given("PEOPLE");
+    assert_eq!(story.approve("third", &plan)["state"], "executed");
+    assert_eq!(story.given("PEOPLE").len(), ["third", "second", REQUESTER].len());
+}
+
+#[test]
+fn nobody_is_asked_about_until_there_are_enough_votes() {
+    let mut story = Story::new(&[("quorum: 1", "quorum: 3")]);
+    let plan = story.prepare("pay", 500);
+    story.approve("first", &plan);
+    story.given("PEOPLE");
+    assert_eq!(story.approve("second", &plan)["state"], "pending");
+    assert_eq!(story.given("PEOPLE").len(), 1);
+}
+
+#[test]
+fn the_last_vote_is_decided_by_the_registry_of_that_moment() {
+    let forbidden = ("mode: approval, approvers: {roles: [manager], quorum: 1}", "mode: forbidden");
+    for (edit, state, reason, event) in [
+        (("", ""), "executed", Value::Null, "executing"),
+        (QUORUM_OF_TWO, "pending", Value::Null, "tightened"),
+        (forbidden, "denied", json!("forbidden"), "denied"),
+        (("bank pay", "bank wire"), "denied", json!("changed"), "denied"),
+    ] {
+        let mut story = Story::new(&[]);
+        let plan = story.prepare("pay", 500);
+        story.schedule.deploy(deployment(&[edit]));
+        let after = story.approve("first", &plan);
+        assert_eq!((&after["state"], &after["reason"]), (&json!(state), &reason));
+        assert_eq!(story.events("AUDIT")[..2], ["vote", event]);
+    }
+}
+
+#[test]
+fn a_confirmation_is_no_approval_once_a_plan_needs_one() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 5);
+    story.schedule.deploy(deployment(&[("amount > 100", "amount > 1")]));
+    assert_eq!(story.approve(REQUESTER, &plan)["state"], "pending");
+    assert_eq!(story.approve("first", &plan)["state"], "executed");
+}
+
+#[test]
+fn the_sweep_runs_an_approved_plan_that_met_an_outage() {
+    for (amount, voter) in [(5, REQUESTER), (500, "first")] {
+        let mut story = Story::new(&[]);
+        let plan = story.prepare("pay", amount);
+        story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+        assert_eq!(story.approve(voter, &plan)["state"], "pending");
+        story.world().quirks = [("PEOPLE", Quirk::Fails(Failure::Broken))].into();
+        assert!(story.sweep_after(MINUTE - 1) && !story.sweep_after(1));
+        story.world().quirks.clear();
+        assert!(story.sweep_after(MINUTE));
+        assert_eq!(story.states(), ["promoted"]);
+    }
+}
+
+/// Prepares a plan that needs 20 managers and this many other people, and gives every vote.
+fn vote_in_numbers(story: &mut Story, members: usize) {
+    let rule = format!(
+        "{{match: effect write, when: args.amount > 100, mode: approval, approvers: {{roles: [member], quorum: {members}}}}}"
+    );
+    story
+        .schedule
+        .deploy(deployment(&[("quorum: 1", "quorum: 20"), ("governance:", &format!("governance:\n  more: {rule}"))]));
+    let plan = story.prepare("pay", 500);
+    for n in 0..20 + members {
+        let voter = &*format!("voter-{n}").leak();
+        story.world().people.insert(voter, Standing { is_pro: true, is_member: n >= 20, is_manager: n < 20 });
+        story.approve(voter, &plan);
+    }
+}
+
+#[test]
+fn a_count_reads_at_most_24_voters_and_then_leaves_the_sweep_to_others() {
+    for (members, state) in [(4, "promoted"), (5, "pending")] {
+        let mut story = Story::new(&[]);
+        vote_in_numbers(&mut story, members);
+        assert_eq!(story.states(), [state]);
+        story.sweep_after(2 * MINUTE);
+        story.given("PEOPLE");
+        story.sweep_after(MINUTE);
+        assert_eq!(story.given("PEOPLE").len(), 0);
+    }
+}
+
+#[test]
+fn a_count_that_a_busy_sweep_cuts_short_is_left_to_the_next() {
+    let mut story = Story::new(&[]);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+    let earlier = story.prepare("pay", 5);
+    story.approve(REQUESTER, &earlier);
+    story.world().now += 1;
+    vote_in_numbers(&mut story, 4);
+    story.world().quirks.clear();
+    for sent in [5, 500] {
+        story.sweep_after(2 * MINUTE);
+        assert_eq!(Vec::from_iter(story.given("BANK").iter().map(|it| it["args"]["amount"].clone())), [sent]);
+    }
+}
