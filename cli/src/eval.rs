@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
-use poolc_engine::{Call, Context, Decision, Origin, ProblemKind, Tables, Value, resolve};
+use poolc_engine::{Call, Decision, Value, resolve};
 use poolc_spec::suggest;
 use rustc_hash::FxHashMap;
 
 use crate::Global;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::project::Project;
-use crate::render::{json, one_line, printable};
+use crate::render::{count, json, one_line, printable};
 
 const KEYS: [&str; 7] = ["tool", "action", "args", "context", "with", "name", "expect"];
 const ARRAY: &str = "this is a JSON array, and `eval` reads one call a line; `jq -c '.[]'` converts it";
@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     let project = Project::load(global)?;
     let input: Box<dyn Read> = match args.calls.filter(|path| path != "-") {
-        Some(path) => Box::new(File::open(&path).map_err(|error| Failure::unreadable(&path, &error))?),
+        Some(path) => Box::new(File::open(&path).map_err(cannot("read", &path))?),
         None => Box::new(io::stdin().lock()),
     };
     let (mut input, mut out) =
@@ -91,7 +91,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     if unreadable == 0 {
         Ok(())
     } else {
-        Err(Failure::usage(format!("{} could not be read", crate::render::count(unreadable, "line"))))
+        Err(Failure::usage(format!("{} could not be read", count(unreadable, "line"))))
     }
 }
 
@@ -133,18 +133,6 @@ fn decide(project: &Project, line: &str) -> Result<Decision, String> {
         }
     }
     with.into_iter().for_each(|(key, value)| context.insert(key, value));
-    let (tool, context) = (tool.ok_or("a call needs `tool`")?, written_context(tables, context)?);
+    let (tool, context) = (tool.ok_or("a call needs `tool`")?, project.written_context(context)?);
     Ok(resolve(tables, &context, &Call::new(tables, &tool, action.as_deref(), args), &mut ()))
-}
-
-/// Refuses a context that names something undeclared.
-pub fn written_context<'a>(tables: &'a Tables, value: Value<'a>) -> Result<Context<'a>, String> {
-    let (context, problems) = Context::decode(tables, value, Origin::Written);
-    match problems.first().map(|problem| (problem, &problem.kind)) {
-        None => Ok(context),
-        Some((problem, ProblemKind::Expected(_))) => Err(problem.to_string()),
-        Some((problem, ProblemKind::Undeclared { name, declared, .. })) => {
-            Err(format!("{problem}; {}", suggest(name, declared.iter().map(String::as_str), "")))
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! How a command ends when it does not succeed.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use crate::render::printable;
@@ -20,10 +21,6 @@ impl Failure {
         Self::Usage(message.into())
     }
 
-    pub fn unreadable(path: &std::path::Path, error: &io::Error) -> Self {
-        Self::Usage(format!("cannot read {}: {error}", path.display()))
-    }
-
     pub fn report(self) -> ExitCode {
         match self {
             Self::Findings => ExitCode::from(1),
@@ -35,6 +32,11 @@ impl Failure {
             Self::ClosedPipe => ExitCode::from(141),
         }
     }
+}
+
+/// Turns an I/O error into one that names the file.
+pub fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
+    move |error| Failure::usage(format!("cannot {verb} {}: {error}", path.display()))
 }
 
 impl From<io::Error> for Failure {

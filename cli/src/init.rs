@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Global;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::project::DEFAULT_NAME;
 
 const REGISTRY: &str = include_str!("../assets/init/registry.yaml");
@@ -51,11 +51,10 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
 
 /// False if anything is at the path, even a link that leads nowhere.
 fn create(path: &Path, text: &str) -> Result<bool, Failure> {
-    let failed = |path: &Path, error| Failure::usage(format!("cannot create {}: {error}", path.display()));
-    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).map_err(|error| failed(parent, error)))?;
+    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).map_err(cannot("create", parent)))?;
     match File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        written => written.map(|()| true).map_err(|error| failed(path, error)),
+        written => written.map(|()| true).map_err(cannot("create", path)),
     }
 }
 

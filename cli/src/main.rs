@@ -69,7 +69,6 @@ enum Command {
     Diff(diff::Args),
     Import(import::Args),
     Build(worker::BuildArgs),
-    #[command(after_help = "Examples:\n  poolc dev\n  poolc dev --port 0 --env staging")]
     Dev(worker::DevArgs),
     Token(worker::TokenArgs),
     Completions(completions::Args),

@@ -4,12 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use poolc_compiler::{Compilation, Compiled, Options};
-use poolc_engine::Value;
+use poolc_engine::{Context, Origin, ProblemKind, Value};
 use poolc_spec::{Diagnostic, Files, Severity, Sources, suggest};
 
 use crate::Global;
 use crate::disk::Disk;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::render::style::Palette;
 use crate::render::terminal;
 
@@ -49,7 +49,7 @@ impl Global {
 pub fn compile(files: &dyn Files, path: &Path, options: Options) -> Result<Compilation, Failure> {
     poolc_compiler::compile(files, path, options).map_err(|error| match error.kind() {
         io::ErrorKind::InvalidInput => Failure::usage(error.to_string()),
-        _ => Failure::unreadable(path, &error),
+        _ => cannot("read", path)(error),
     })
 }
 
@@ -57,6 +57,11 @@ impl Project {
     /// Prints the errors, if there are any. Warnings are for `check`.
     pub fn load(global: &Global) -> Result<Self, Failure> {
         Self::from_files(&Disk, &global.registry_path()?, global.options())
+    }
+
+    /// The same, and its invariants must hold.
+    pub fn proved(global: &Global) -> Result<Self, Failure> {
+        Self::from_files(&Disk, &global.registry_path()?, global.proving())
     }
 
     pub fn from_files(files: &dyn Files, path: &Path, options: Options) -> Result<Self, Failure> {
@@ -76,5 +81,17 @@ impl Project {
             let help = suggest(name, contexts.iter().map(|context| context.name.as_str()), "add it under `contexts`");
             format!("there is no context `{name:.80}`; {help}")
         })
+    }
+
+    /// Refuses a context that names something undeclared.
+    pub fn written_context<'a>(&'a self, value: Value<'a>) -> Result<Context<'a>, String> {
+        let (context, problems) = Context::decode(&self.compiled.tables, value, Origin::Written);
+        match problems.first().map(|problem| (problem, &problem.kind)) {
+            None => Ok(context),
+            Some((problem, ProblemKind::Expected(_))) => Err(problem.to_string()),
+            Some((problem, ProblemKind::Undeclared { name, declared, .. })) => {
+                Err(format!("{problem}; {}", suggest(name, declared.iter().map(String::as_str), "")))
+            }
+        }
     }
 }

@@ -1,7 +1,5 @@
 //! One model of a finding, which feeds every output format.
 
-use std::fmt::Display;
-
 use poolc_engine::Value;
 use rustc_hash::FxHashSet;
 
@@ -108,51 +106,5 @@ impl Diagnostics {
     pub fn into_sorted(mut self) -> Vec<Diagnostic> {
         self.found.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.code));
         self.found
-    }
-}
-
-/// The candidate that `name` is most likely a slip for.
-pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-    let name = name.to_lowercase();
-    let tolerance = (name.len() / 3).clamp(1, 4);
-    let near = candidates
-        .into_iter()
-        .filter(|candidate| name.len() < 200 && candidate.len().abs_diff(name.len()) <= tolerance);
-    let scored = near.map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate));
-    scored.filter(|&(distance, _)| distance <= tolerance && distance < name.len()).min().map(|(_, candidate)| candidate)
-}
-
-/// The same, for a place where any name is allowed: only a slip that could hardly be meant counts.
-pub fn slip_for<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
-    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-    let is_one_slip = |meant: &&str| strsim::osa_distance(&name.to_lowercase(), &meant.to_lowercase()) <= 1;
-    closest(name, candidates)
-        .filter(|meant| letters(meant).len() >= 4 && letters(meant) != letters(name))
-        .filter(is_one_slip)
-}
-
-/// "`a`, `b` or `c`", cut short where there are many.
-pub fn listing(names: impl IntoIterator<Item = impl Display>, last_joint: &str) -> String {
-    const SHOWN: usize = 24;
-    let mut names: Vec<String> = names.into_iter().take(SHOWN + 1).map(|name| format!("`{name}`")).collect();
-    if names.len() > SHOWN {
-        names[SHOWN] = "others".into();
-    }
-    match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} {last_joint} {last}", rest.join(", ")),
-        _ => names.concat(),
-    }
-}
-
-/// A help line for a name that is not among the candidates. `otherwise` is what else would mend it, if anything.
-pub fn suggest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str> + Clone, otherwise: &str) -> String {
-    if let Some(meant) = closest(name, candidates.clone()) {
-        return format!("did you mean `{meant}`?");
-    }
-    match (listing(candidates, "or"), otherwise) {
-        (none, "") if none.is_empty() => "remove it".into(),
-        (none, _) if none.is_empty() => otherwise.into(),
-        (known, "") => format!("use {known}"),
-        (known, _) => format!("{otherwise}, or use {known}"),
     }
 }

@@ -1,40 +1,15 @@
 //! Reads a registry's file and those that it includes, and merges their sections.
 
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::encoding::decode;
 use crate::limits::{FILE_BYTES, FILES};
 use crate::model::Registry;
 use crate::yaml::{self, Size, drop_repeats};
-use crate::{Code, Diagnostic, Diagnostics, FromYaml, List, Node, Shape, Sources, Span, Text};
-
-/// Where files come from: a disk, a git revision or an editor.
-pub trait Files {
-    /// A reader need not return more than one byte past [`FILE_BYTES`].
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
-
-    /// The files that match a glob relative to a folder.
-    fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>>;
-}
-
-/// A registry that is all in one text.
-pub struct OneFile<'a>(pub &'a str);
-
-impl OneFile<'_> {
-    pub const PATH: &'static str = "registry.yaml";
-}
-
-impl Files for OneFile<'_> {
-    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        if path == Self::PATH { Ok(self.0.into()) } else { Err(io::ErrorKind::NotFound.into()) }
-    }
-
-    fn glob(&self, _: &Path, _: &str) -> io::Result<Vec<PathBuf>> {
-        Ok(Vec::new())
-    }
-}
+use crate::{Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, normalize};
 
 pub struct Loader<'f> {
     files: &'f dyn Files,
@@ -43,19 +18,6 @@ pub struct Loader<'f> {
     documents: FxHashMap<PathBuf, Option<Node>>,
     size: Size,
     bytes: usize,
-}
-
-/// Resolves `.` and `..` without asking the file system.
-pub fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components().filter(|component| *component != Component::CurDir) {
-        if component == Component::ParentDir && normal.file_name().is_some() {
-            normal.pop();
-        } else {
-            normal.push(component);
-        }
-    }
-    normal
 }
 
 impl<'f> Loader<'f> {
@@ -245,28 +207,5 @@ impl Text {
             .at(self.span, message, "keep one, or rename the other")
             .label("again here")
             .related(first, "first here")
-    }
-}
-
-/// The file's text; or, with a flaw, the text that comes before it.
-fn decode(bytes: Vec<u8>) -> (String, Option<(Code, String, &'static str)>) {
-    const SAVE_AS_UTF8: &str = "save it as UTF-8";
-    let clean = |text: &str| text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]) {
-        return (String::new(), Some((Code::Encoding, "the file is UTF-16 or UTF-32, not UTF-8".into(), SAVE_AS_UTF8)));
-    }
-    match bytes.utf8_chunks().next() {
-        Some(chunk) if !chunk.invalid().is_empty() => {
-            let message = format!("the file is not UTF-8: it has the byte {:#04x} here", chunk.invalid()[0]);
-            (clean(chunk.valid()), Some((Code::Encoding, message, SAVE_AS_UTF8)))
-        }
-        // The parser would take a NUL for the end of the file, and drop the rest.
-        chunk => match chunk.map_or("", |chunk| chunk.valid()) {
-            text if !text.contains('\0') => (clean(text), None),
-            text => (
-                clean(text.split('\0').next().unwrap_or("")),
-                Some((Code::Encoding, "the file has a NUL byte here".into(), "remove it")),
-            ),
-        },
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use poolc_engine::Word;
 use serde_json::{Value as Json, json};
 
-use crate::{Code, Diagnostics, Node, Shape, Span, Text, closest, suggest};
+use crate::{Code, Diagnostics, Node, Shape, Span, Text, suggest};
 
 pub trait FromYaml: Sized {
     /// `None` after reporting why. `key` is where the value is named, for findings about what is missing.
@@ -18,8 +18,8 @@ pub trait FromYaml: Sized {
 /// A key of a record: absent, given, or given wrongly and already reported.
 #[derive(Clone, Debug)]
 pub struct Field<T> {
-    value: Option<T>,
-    written: bool,
+    pub(crate) value: Option<T>,
+    pub(crate) written: bool,
     /// The key; where it is absent, the key of the record.
     pub key: Span,
 }
@@ -270,160 +270,4 @@ impl<T: FromYaml> FromYaml for Named<T> {
     fn json_schema() -> Json {
         json!({"type": ["object", "null"], "additionalProperties": T::json_schema()})
     }
-}
-
-/// Keys that would take a call past the Pool's bindings.
-const DIRECT_KEYS: &[&str] = &[
-    "url",
-    "uri",
-    "base_url",
-    "endpoint",
-    "host",
-    "port",
-    "command",
-    "cmd",
-    "exec",
-    "args",
-    "env",
-    "stdio",
-    "transport",
-    "image",
-    "headers",
-    "header",
-    "token",
-    "api_key",
-    "apikey",
-    "password",
-    "secret",
-    "credential",
-    "credentials",
-    "auth",
-    "authorization",
-];
-
-/// The entries of one record, matched to its keys.
-pub(crate) struct Fields<'n> {
-    noun: &'static str,
-    owner: Span,
-    slots: std::vec::IntoIter<Option<&'n (Text, Node)>>,
-    /// A `url` or the like stands where a required key should, which is one mistake and not two.
-    has_direct_key: bool,
-}
-
-impl<'n> Fields<'n> {
-    pub fn new(
-        node: &'n Node,
-        owner: Span,
-        noun: &'static str,
-        keys: &[&'static str],
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Self> {
-        if !matches!(node.shape(), Shape::Map | Shape::Null) {
-            return node.unexpected(owner, &format!("{noun}, as a map of keys"), diagnostics);
-        }
-        let slot = |key: &str| keys.iter().position(|known| *known == key);
-        let (mut slots, mut unknown, mut has_direct_key) = (vec![None; keys.len()], Vec::new(), false);
-        for entry in node.entries() {
-            match slot(&entry.0) {
-                Some(at) => slots[at] = Some(entry),
-                None => unknown.push(entry),
-            }
-        }
-        let is_routed = keys.iter().any(|key| matches!(*key, "to" | "route" | "service"));
-        for entry @ (key, _) in unknown {
-            if is_routed && DIRECT_KEYS.contains(&key.to_lowercase().replace('-', "_").as_str()) {
-                let message = format!("{noun} cannot have `{key}`: routes never hold a URL, a command or a credential");
-                let help = "the Pool reaches runtimes only through Cloudflare bindings; put the address and its credential in a Worker, and name that Worker as the runtime's `service`";
-                diagnostics.push(Code::DirectRoute.at(key.span, message, help));
-                has_direct_key = true;
-                continue;
-            }
-            diagnostics.push(Code::UnknownKey.at(
-                key.span,
-                format!("{noun} has no key `{key}`"),
-                suggest(key, keys.iter().copied(), ""),
-            ));
-            // Read as what was meant, so that one slip gives one error.
-            let is_own = |(key, _): &(Text, Node)| node.span().contains(key.span);
-            if let Some(at) = closest(key, keys.iter().copied()).and_then(slot)
-                && slots[at].is_none_or(|merged| is_own(entry) && !is_own(merged))
-            {
-                slots[at] = Some(entry);
-            }
-        }
-        Some(Self { noun, owner, slots: slots.into_iter(), has_direct_key })
-    }
-
-    /// The next key, in the order given to `new`.
-    pub fn next<T: FromYaml>(
-        &mut self,
-        key: &str,
-        required: bool,
-        doc: &str,
-        diagnostics: &mut Diagnostics,
-    ) -> Field<T> {
-        if let Some((key, node)) = self.slots.next().flatten() {
-            return Field { value: T::from_yaml(node, key.span, diagnostics), written: true, key: key.span };
-        }
-        let replaced = self.has_direct_key && matches!(key, "to" | "route" | "service" | "queue" | "workflow");
-        if required && !replaced {
-            diagnostics.push(Code::MissingKey.at(
-                self.owner,
-                format!("{} needs `{key}`", self.noun),
-                format!("add `{key}`.{doc}"),
-            ));
-        }
-        Field { value: None, written: required || replaced, key: self.owner }
-    }
-}
-
-/// `match` is written `r#match` in Rust.
-pub(crate) const fn key_name(identifier: &'static str) -> &'static str {
-    if let [b'r', b'#', ..] = identifier.as_bytes() { identifier.split_at(2).1 } else { identifier }
-}
-
-/// Declares a map with fixed keys. A key's doc comment is its help in diagnostics and editors.
-macro_rules! records {
-    ($($name:ident $noun:literal { $($(#[doc = $doc:literal])+ $field:ident: $type:ty $(= $required:ident)?,)+ })+) => {$(
-        #[doc = concat!("The keys of ", $noun, ".")]
-        #[derive(Clone, Debug)]
-        pub struct $name { $($(#[doc = $doc])+ pub $field: crate::Field<$type>,)+ }
-
-        impl $name {
-            pub const KEYS: &[&str] = &[$(crate::read::key_name(stringify!($field))),+];
-        }
-
-        impl crate::FromYaml for $name {
-            fn from_yaml(node: &crate::Node, key: crate::Span, diagnostics: &mut crate::Diagnostics) -> Option<Self> {
-                let mut fields = crate::read::Fields::new(node, key, $noun, Self::KEYS, diagnostics)?;
-                Some(Self { $($field: fields.next(
-                    const { crate::read::key_name(stringify!($field)) },
-                    !stringify!($($required)?).is_empty(),
-                    concat!($($doc),+),
-                    diagnostics,
-                ),)+ })
-            }
-
-            fn json_schema() -> serde_json::Value {
-                crate::read::record_schema(Self::KEYS, vec![$((
-                    !stringify!($($required)?).is_empty(),
-                    concat!($($doc),+),
-                    <$type as crate::FromYaml>::json_schema(),
-                )),+])
-            }
-        }
-    )+};
-}
-pub(crate) use records;
-
-/// For each key: whether it is required, its description and its schema.
-pub(crate) fn record_schema(keys: &[&str], fields: Vec<(bool, &str, Json)>) -> Json {
-    let required: Vec<_> = keys.iter().zip(&fields).filter(|(_, field)| field.0).map(|(key, _)| key).collect();
-    let describe = |(key, (_, doc, mut schema)): (&&str, (bool, &str, Json))| {
-        schema["description"] = doc.trim().into();
-        (key.to_string(), schema)
-    };
-    let properties: serde_json::Map<_, _> = keys.iter().zip(fields).map(describe).collect();
-    let kinds = if required.is_empty() { json!(["object", "null"]) } else { json!("object") };
-    json!({"type": kinds, "properties": properties, "required": required, "additionalProperties": false})
 }

@@ -8,7 +8,7 @@ use poolc_engine::{Context, Origin, Value};
 use poolc_spec::{Loader, Node, Text};
 
 use crate::disk::Disk;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::project::Project;
 use crate::render::style::Palette;
 use crate::render::terminal;
@@ -116,7 +116,7 @@ fn base(project: &Project, source: &str) -> Result<Value<'static>, Failure> {
 
 fn from_file(project: &Project, path: &Path) -> Result<Value<'static>, Failure> {
     let (tables, mut loader) = (&project.compiled.tables, Loader::new(&Disk));
-    let document = loader.document(path).map_err(|error| Failure::unreadable(path, &error))?;
+    let document = loader.document(path).map_err(cannot("read", path))?;
     let value = document.map(|node| {
         let value = context_value(tables, &node);
         let (_, problems) = Context::decode(tables, value.borrowed(), Origin::Written);

@@ -6,7 +6,7 @@ use std::path::Path;
 use poolc_compiler::explain;
 use poolc_engine::{Call, Context, Origin, Value, resolve};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::project::Project;
 use crate::render::tree::{Tree, trace_json};
 use crate::render::{Format, json, one_line};
@@ -18,7 +18,7 @@ pub fn explain(project: &Project, file: &Path, format: Format, tree: &Tree) -> R
     } else {
         std::fs::File::open(file).and_then(|mut it| it.read_to_string(&mut text))
     };
-    read.map_err(|error| Failure::unreadable(file, &error))?;
+    read.map_err(cannot("read", file))?;
     let not_an_event =
         |why: &str| Failure::usage(format!("{} is not the audit event of one call: {why}", file.display()));
     let event = Value::parse(text.trim_start_matches('\u{feff}')).map_err(|error| not_an_event(&error.to_string()))?;

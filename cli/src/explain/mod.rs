@@ -2,7 +2,6 @@
 
 mod caller;
 mod event;
-pub mod who;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -13,12 +12,11 @@ use poolc_spec::{Code, closest};
 
 use crate::Global;
 use crate::disk::Disk;
-use crate::eval::written_context;
 use crate::failure::Failure;
 use crate::project::{Project, compile};
 use crate::render::style::Palette;
 use crate::render::tree::{Tree, step_json, trace_json};
-use crate::render::{Format, json, printable};
+use crate::render::{Format, json, printable, who};
 
 /// Show how a tool resolves, or trace one call through every gate
 #[derive(clap::Args)]
@@ -116,7 +114,7 @@ fn outline(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failur
 
 fn trace(project: &Project, args: &Args, tree: &Tree) -> Result<String, Failure> {
     let (tables, action) = (&project.compiled.tables, args.action.as_deref());
-    let context = written_context(tables, args.caller.value(project)?).map_err(Failure::usage)?;
+    let context = project.written_context(args.caller.value(project)?).map_err(Failure::usage)?;
     let capability = tables.tool(args.tool()).and_then(|tool| tables.target(tool, action));
     let takes_none = capability.is_some_and(|capability| View::of(tables[capability].input).is_empty_object(tables));
     let call = match &args.args {

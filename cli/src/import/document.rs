@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::notes::Notes;
 use crate::disk::Disk;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 
 /// References that lead only to another reference.
 const MAX_HOPS: usize = 32;
@@ -42,7 +42,7 @@ impl Documents {
                     let lines = mistakes.iter().map(|it| format!("{}: {}", loader.sources.place(it.span), it.message));
                     return Err(Failure::usage(lines.take(5).collect::<Vec<_>>().join("\n")));
                 }
-                Err(error) if files.is_empty() => return Err(Failure::unreadable(source, &error)),
+                Err(error) if files.is_empty() => return Err(cannot("read", source)(error)),
                 Err(error) => {
                     notes.insert(format!("{} is not read: {error}", path.display()));
                     Value::Null

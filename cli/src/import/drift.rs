@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::catalog::{Catalog, Operation, REBUILT, Standing};
 use super::document::{entries, items, text};
 use super::egress;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::render::{Format, count, one_line};
 
 /// The tag by which a person vouches for a read that the source does not.
@@ -55,7 +55,7 @@ pub fn uses_egress(compiled: &Compiled) -> bool {
 pub fn report(catalog: &Catalog, compiled: &Compiled, egress: Option<&Path>, format: Format) -> Result<(), Failure> {
     let mut drift = compare(catalog, &routed(compiled).collect::<Vec<_>>());
     if let Some(path) = egress.map(|folder| folder.join(egress::DESCRIPTION_FILE)) {
-        let bytes = std::fs::read(&path).map_err(|error| Failure::unreadable(&path, &error))?;
+        let bytes = std::fs::read(&path).map_err(cannot("read", &path))?;
         if !serde_json::from_slice::<Value>(&bytes).is_ok_and(|written| written == egress::description(catalog)) {
             let (operation, message) = (path.display().to_string(), "the egress Worker is out of date".into());
             drift.push(Drift { kind: "changed", operation, capability: None, message });

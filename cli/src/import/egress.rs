@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::catalog::Catalog;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 
 const SCRIPT: &str = include_str!("../../assets/egress/worker.js");
 /// All that comes from the source is data in this file. None of it is in the script.
@@ -32,7 +32,6 @@ pub fn write(catalog: &Catalog, folder: &Path) -> Result<(), Failure> {
         "preview_urls": false,
         "vars": {"UPSTREAM": catalog.upstream},
     });
-    let failed = |error| Failure::usage(format!("cannot write to {}: {error}", folder.display()));
     let path = folder.join(DESCRIPTION_FILE);
     let is_ours = |bytes: Vec<u8>| serde_json::from_slice::<Value>(&bytes).is_ok_and(|it| it["recipes"].is_array());
     if path.exists() && !fs::read(&path).is_ok_and(is_ours) {
@@ -42,10 +41,11 @@ pub fn write(catalog: &Catalog, folder: &Path) -> Result<(), Failure> {
     if let Some((name, _)) = own.iter().find(|(name, _)| !path.exists() && folder.join(name).exists()) {
         return Err(Failure::usage(format!("{} already has a {name}; name another folder", folder.display())));
     }
-    fs::create_dir_all(folder).map_err(failed)?;
-    fs::write(path, format!("{:#}\n", description(catalog))).map_err(failed)?;
+    fs::create_dir_all(folder).map_err(cannot("create", folder))?;
+    fs::write(&path, format!("{:#}\n", description(catalog))).map_err(cannot("write", &path))?;
     for (name, text) in own.iter().filter(|(name, _)| !folder.join(name).exists()) {
-        fs::write(folder.join(name), text).map_err(failed)?;
+        let path = folder.join(name);
+        fs::write(&path, text).map_err(cannot("write", &path))?;
     }
     eprintln!("the egress Worker is in {}; a new one calls {}", folder.display(), catalog.upstream);
     if !catalog.credential.is_null() {

@@ -5,6 +5,7 @@ pub mod json;
 pub mod style;
 pub mod terminal;
 pub mod tree;
+pub mod who;
 
 use std::borrow::Cow;
 

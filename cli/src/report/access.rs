@@ -5,8 +5,8 @@ use poolc_compiler::{Compiled, spell};
 use poolc_engine::tables::*;
 
 use super::page::{badge, some_of};
-use crate::explain::who::in_words;
 use crate::render::markup;
+use crate::render::who::in_words;
 
 pub fn table(compiled: &Compiled) -> String {
     let tables = &compiled.tables;

@@ -7,7 +7,6 @@ mod page;
 use std::io::{self, Write};
 
 use crate::Global;
-use crate::disk::Disk;
 use crate::failure::Failure;
 use crate::project::Project;
 
@@ -28,7 +27,7 @@ enum Format {
 }
 
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
-    let project = Project::from_files(&Disk, &global.registry_path()?, global.proving())?;
+    let project = Project::proved(global)?;
     let text = match args.format {
         Format::Html => page::render(&project),
         Format::Mermaid => graph::mermaid(&project.compiled.tables),

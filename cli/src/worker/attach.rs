@@ -7,7 +7,7 @@ use poolc_spec::{Files, suggest};
 use serde_json::{Map, Value, json};
 
 use super::watch::Watched;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 use crate::project::Project;
 
 #[derive(Clone)]
@@ -50,7 +50,7 @@ pub fn describe(project: &Project, attachments: &[Attachment], files: &Watched) 
     let (tables, mut described) = (&project.compiled.tables, Map::new());
     let name = |id: Id<Runtime>| &tables[tables[id].name];
     let text = |path: &Path| {
-        let bytes = files.read(path).map_err(|error| Failure::unreadable(path, &error))?;
+        let bytes = files.read(path).map_err(cannot("read", path))?;
         Ok::<_, Failure>(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
     };
     for Attachment { runtime, target } in attachments {

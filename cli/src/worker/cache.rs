@@ -3,8 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 
-use super::files::cannot;
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 
 /// A folder of the cache, which is this process's alone until the value is dropped.
 pub struct Cache {

@@ -35,7 +35,7 @@ pub fn describe(project: &Project) -> Result<Value, Failure> {
         "contextBindings": context_bindings,
         "adapters": adapters,
         "contexts": contexts,
-    "firstContext": project.compiled.contexts.first().map(|named| &named.name),
+        "firstContext": project.compiled.contexts.first().map(|named| &named.name),
         "internalNames": internal_names(tables),
         "wrangler": wrangler::configuration(deployment),
     }))

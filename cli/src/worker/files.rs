@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Component, Path};
 
 use sha2::{Digest, Sha256};
 
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 
 /// Lists what poolc wrote in a folder, in the format of `sha256sum`.
 const RECORD: &str = ".poolc-files";
@@ -91,11 +91,6 @@ impl Files {
         }
         Ok(changed)
     }
-}
-
-/// Turns an I/O error into one that names the file.
-pub fn cannot(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
-    move |error| Failure::usage(format!("cannot {verb} {}: {error}", path.display()))
 }
 
 fn read(path: &Path) -> Result<Option<Vec<u8>>, Failure> {

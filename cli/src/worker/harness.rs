@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Stdio};
 
 use super::cache::Cache;
-use super::files::{Files, cannot};
+use super::files::Files;
 use super::toolchain::{command, is_at_least, output};
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 
 /// What Miniflare needs.
 const NODE: (u32, u32) = (22, 19);

@@ -46,7 +46,7 @@ pub struct TokenArgs {
 }
 
 pub fn build(global: &Global, args: BuildArgs) -> Result<(), Failure> {
-    let project = Project::from_files(&crate::disk::Disk, &global.registry_path()?, global.proving())?;
+    let project = Project::proved(global)?;
     let out = args.out.unwrap_or_else(|| project.root.join("dist"));
     let sources = generated_crate::files(&project.compiled);
 

@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::cache::Cache;
-use super::files::{Files, cannot};
+use super::files::Files;
 use super::toolchain::{command, output};
-use crate::failure::Failure;
+use crate::failure::{Failure, cannot};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 

@@ -2,7 +2,7 @@ use poolc_engine::{Builtin, Effect, Encoding, Mode, words};
 use serde_json::{Value as Json, json};
 
 use super::{Approvers, Flag, Names};
-use crate::read::records;
+use crate::record::records;
 use crate::{Choice, Diagnostics, Duration, Field, FromYaml, List, Named, Node, Rate, Span, Spanned, Text};
 
 words! {

@@ -8,7 +8,7 @@ pub use pool::*;
 use poolc_engine::{Adapter, Mode};
 use serde_json::{Value as Json, json};
 
-use crate::read::records;
+use crate::record::records;
 use crate::{Choice, Diagnostics, Duration, Entry, FromYaml, List, Named, Node, Span, Spanned, Text, closest};
 
 pub type Names = List<Text>;

@@ -1,7 +1,7 @@
 use poolc_engine::words;
 
 use super::{Count, Flag, Line, Names, Route};
-use crate::read::records;
+use crate::record::records;
 use crate::{Bytes, Choice, Duration, Named, Spanned, Text};
 
 words! {

@@ -1,11 +1,11 @@
-//! `poolc explain TOOL --who`.
+//! Who gets which outcome from a tool, in words and as JSON.
 
 use poolc_compiler::prove::{Access, who};
 use poolc_compiler::spell;
 use poolc_engine::Value;
 use poolc_engine::tables::*;
 
-use crate::render::{Format, one_line};
+use super::{Format, one_line};
 
 pub fn render(tables: &Tables, tool: Id<Tool>, only: Option<&str>, format: Format) -> String {
     let name = &tables[tables[tool].name];

@@ -1,78 +1,17 @@
-//! `poolc diff`.
+//! The changes that `poolc diff` found, in each format.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::io;
 
-use poolc_compiler::diff::{Change, Kind, diff};
+use poolc_compiler::diff::{Change, Kind};
 use poolc_compiler::spell;
 use poolc_engine::{Value, Word};
 
-use crate::Global;
-use crate::disk::Disk;
-use crate::failure::Failure;
-use crate::git::Revision;
-use crate::project::Project;
 use crate::render::style::{Palette, Tone};
-use crate::render::{count, json, one_line, printable};
+use crate::render::{count, json, one_line};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const COMMENT_BYTES: usize = 60_000;
 const CALL_BYTES: usize = 2_000;
-
-/// Say who gains or loses access, and what else changes, since another version of the registry
-#[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  poolc diff HEAD\n  poolc diff old.yaml\n  poolc diff origin/main --fail-on widened --format markdown"
-)]
-pub struct Args {
-    /// A registry file, or a git revision
-    old: String,
-    /// Exit with 1 on such a change. `widened` covers loosened settings and what is undecided
-    #[arg(long, value_enum)]
-    fail_on: Option<FailOn>,
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum FailOn {
-    Widened,
-    Any,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Terminal,
-    Json,
-    /// For a pull request comment
-    Markdown,
-}
-
-pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
-    let (after, path) = (Project::load(global)?, global.registry_path()?);
-    let before = if Path::new(&args.old).is_file() {
-        Project::from_files(&Disk, Path::new(&args.old), global.options())
-    } else {
-        let revision = Revision::find(&args.old, &path).map_err(|error| {
-            Failure::usage(format!("`{}` is neither a file nor a git revision ({error})", args.old))
-        })?;
-        Project::from_files(&revision, &path, global.options())
-    };
-    let before = before.inspect_err(|_| {
-        _ = writeln!(io::stderr(), "The registry at `{}` cannot be compared with.", one_line(&args.old))
-    })?;
-    let changes = diff(&before.compiled, &after.compiled);
-    std::mem::forget((before, after));
-    let text = match args.format {
-        Format::Terminal => terminal(&changes),
-        Format::Json => printable(&as_json(&changes)).into(),
-        Format::Markdown => markdown(&changes),
-    };
-    writeln!(io::stdout(), "{text}")?;
-    let is_hit = |fail_on| changes.iter().any(|change| change.loosens || fail_on == FailOn::Any);
-    if args.fail_on.is_some_and(is_hit) { Err(Failure::Findings) } else { Ok(()) }
-}
 
 fn subject(change: &Change) -> String {
     change.tool.as_deref().map_or("pool".into(), |tool| spell::target(tool, change.action.as_deref()))
@@ -94,7 +33,7 @@ fn example(change: &Change) -> Option<String> {
     change.call.as_ref().map(Value::to_json).filter(|call| call.len() <= CALL_BYTES)
 }
 
-fn terminal(changes: &[Change]) -> String {
+pub fn terminal(changes: &[Change]) -> String {
     let (palette, mut text) = (Palette::of(&io::stdout()), String::new());
     for change in changes {
         let label =
@@ -108,7 +47,7 @@ fn terminal(changes: &[Change]) -> String {
     text + &totals(changes)
 }
 
-fn as_json(changes: &[Change]) -> String {
+pub fn as_json(changes: &[Change]) -> String {
     let each = changes.iter().map(|change| {
         let texts = [
             ("tool", change.tool.as_deref()),
@@ -140,7 +79,7 @@ fn inert(text: &str) -> String {
     one_line(text).chars().map(escape).collect::<String>().replace("www.", "www&#46;")
 }
 
-fn markdown(changes: &[Change]) -> String {
+pub fn markdown(changes: &[Change]) -> String {
     let mut text = format!("### Policy changes\n\n{}\n", totals(changes));
     let mut ordered: Vec<_> = changes.iter().collect();
     ordered.sort_by_key(|change| !change.loosens);
