@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
@@ -20,6 +20,12 @@ pub struct Files(BTreeMap<String, Cow<'static, [u8]>>);
 
 /// Pairs of path and hash.
 type Record = BTreeSet<(String, String)>;
+
+/// One change to a folder. It happens whole or not at all.
+pub enum Step {
+    Put { draft: PathBuf, target: PathBuf },
+    Remove(PathBuf),
+}
 
 impl Files {
     pub fn add(&mut self, path: &str, contents: impl Into<Vec<u8>>) {
@@ -38,38 +44,52 @@ impl Files {
     }
 
     /// Makes `folder` hold these files, and no longer those of an earlier call.
-    ///
-    /// Nothing is replaced until all is written. An unchanged file keeps its time, so cargo does not compile it again.
     pub fn write_to(&self, folder: &Path) -> Result<(), Failure> {
-        let before = read_record(folder)?;
-        let after: Record = self.0.iter().map(|(path, contents)| (path.clone(), hash(contents))).collect();
+        take(&self.stage(&Self::default(), folder)?, folder)
+    }
+
+    /// Writes drafts, and returns the steps that put them in place. Until then the folder's files are as they were.
+    ///
+    /// If anything changes, `detour` goes in first, in the order of its paths. A path that both have is replaced last,
+    /// and the rest of `detour` is then removed. An unchanged file keeps its time, so cargo does not compile it again.
+    pub fn stage(&self, detour: &Self, folder: &Path) -> Result<Vec<Step>, Failure> {
+        let (before, after) = (read_record(folder)?, self.record());
         let changed = self.changed(folder, &before)?;
         if changed.is_empty() && before == after {
-            return Ok(());
+            return Ok(Vec::new());
         }
+        let first = if changed.is_empty() { Vec::new() } else { detour.changed(folder, &before)? };
+        let own = changed.into_iter().filter(|path| !first.contains(path));
+        let shared = first.iter().copied().filter(|&path| self.0.contains_key(path));
+        let writes = first.iter().map(|&path| (path, detour)).chain(own.chain(shared).map(|path| (path, self)));
 
         let staging = folder.join(STAGING);
-        let stage = |name: &str, contents: &[u8]| {
-            let (draft, target) = (staging.join(hash(name.as_bytes())), folder.join(name));
+        fs::create_dir_all(&staging).map_err(cannot("create", &staging))?;
+        let put = |number: usize, path: &str, contents: &[u8]| {
+            let (draft, target) = (staging.join(number.to_string()), folder.join(path));
             let parent = target.parent().unwrap_or(folder);
             fs::create_dir_all(parent).map_err(cannot("create", parent))?;
             fs::write(&draft, contents).map_err(cannot("write", &draft))?;
-            Ok::<_, Failure>(move || fs::rename(draft, &target).map_err(cannot("replace", &target)))
+            Ok::<_, Failure>(Step::Put { draft, target })
         };
-        fs::create_dir_all(&staging).map_err(cannot("create", &staging))?;
-        let replacements: Vec<_> = changed.iter().map(|&path| stage(path, &self.0[path])).collect::<Result<_, _>>()?;
-        // Recorded first: after an interruption, the next run must know both sets as its own.
-        stage(RECORD, &record_text(before.union(&after)))?()?;
-        replacements.into_iter().try_for_each(|replace| replace())?;
-
-        for (path, written) in before.iter().filter(|(path, _)| !self.0.contains_key(path)) {
+        // Recorded first: after an interruption, the next run must know them all as its own.
+        let all = &(&before | &after) | &detour.record();
+        let mut steps = vec![put(0, RECORD, &record_text(&all))?];
+        for (path, files) in writes {
+            steps.push(put(steps.len(), path, &files.0[path])?);
+        }
+        for (path, written) in all.iter().filter(|(path, _)| !self.0.contains_key(path)) {
             let stale = folder.join(path);
-            if fs::read(&stale).is_ok_and(|contents| hash(&contents) == *written) {
-                fs::remove_file(&stale).map_err(cannot("remove", &stale))?;
+            if first.contains(&&**path) || fs::read(&stale).is_ok_and(|contents| hash(&contents) == *written) {
+                steps.push(Step::Remove(stale));
             }
         }
-        stage(RECORD, &record_text(after.iter()))?()?;
-        fs::remove_dir_all(&staging).map_err(cannot("remove", &staging))
+        steps.push(put(steps.len(), RECORD, &record_text(&after))?);
+        Ok(steps)
+    }
+
+    fn record(&self) -> Record {
+        self.0.iter().map(|(path, contents)| (path.clone(), hash(contents))).collect()
     }
 
     /// The paths to write. It is an error if someone else's file is at one.
@@ -93,6 +113,21 @@ impl Files {
     }
 }
 
+pub fn take(steps: &[Step], folder: &Path) -> Result<(), Failure> {
+    for step in steps {
+        match step {
+            Step::Put { draft, target } => fs::rename(draft, target).map_err(cannot("replace", target))?,
+            Step::Remove(path) => {
+                fs::remove_file(path).map_err(cannot("remove", path))?;
+                // Only a folder that is now empty goes with it.
+                _ = path.ancestors().skip(1).take_while(|&inner| inner != folder).try_for_each(fs::remove_dir);
+            }
+        }
+    }
+    let staging = folder.join(STAGING);
+    if staging.exists() { fs::remove_dir_all(&staging).map_err(cannot("remove", &staging)) } else { Ok(()) }
+}
+
 fn read(path: &Path) -> Result<Option<Vec<u8>>, Failure> {
     match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -100,7 +135,7 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>, Failure> {
     }
 }
 
-fn hash(contents: &[u8]) -> String {
+pub fn hash(contents: &[u8]) -> String {
     Sha256::digest(contents).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -112,8 +147,8 @@ fn read_record(folder: &Path) -> Result<Record, Failure> {
     Ok(entries.map(|(hash, path)| (path.into(), hash.into())).collect())
 }
 
-fn record_text<'a>(entries: impl Iterator<Item = &'a (String, String)>) -> Vec<u8> {
-    entries.flat_map(|(path, hash)| format!("{hash}  {path}\n").into_bytes()).collect()
+fn record_text(record: &Record) -> Vec<u8> {
+    record.iter().flat_map(|(path, hash)| format!("{hash}  {path}\n").into_bytes()).collect()
 }
 
 #[cfg(test)]
@@ -160,7 +195,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let out = folder.path();
         assert!(written(out, &[("a", "1"), ("b", "1")]));
-        fs::create_dir_all(out.join(STAGING).join(hash(b"b"))).unwrap();
+        fs::create_dir_all(out.join(STAGING).join("2")).unwrap();
 
         assert!(!written(out, &[("a", "2"), ("b", "2")]));
         assert_eq!([text(out, "a").unwrap(), text(out, "b").unwrap()], ["1", "1"]);

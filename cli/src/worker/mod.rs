@@ -9,14 +9,12 @@ mod dev;
 mod files;
 mod generated_crate;
 mod harness;
+mod output;
 mod toolchain;
 mod wasm;
 mod watch;
 
 use std::path::PathBuf;
-
-use poolc_compiler::emit::wrangler;
-use poolc_pool::MIGRATIONS;
 
 use crate::Global;
 use crate::failure::Failure;
@@ -24,8 +22,8 @@ use crate::project::Project;
 use cache::Cache;
 use description::describe;
 pub use dev::{DevArgs, dev};
-use files::Files;
 use harness::Harness;
+use output::{CONFIGURATION, Output};
 use wasm::Profile;
 
 /// Compile the registry to a Worker and its Wrangler configuration
@@ -55,16 +53,8 @@ pub fn build(global: &Global, args: BuildArgs) -> Result<(), Failure> {
     let wasm = wasm::compile(&cache, &sources, Profile::Release)?;
     let kilobytes = wasm.len().div_ceil(1000);
 
-    let mut output = Files::default();
-    output.nest("crate", sources);
-    output.add(wrangler::MAIN_MODULE, poolc_pool::SHIM);
-    output.add("worker/pool.wasm", wasm);
-    output.add("wrangler.json", format!("{:#}\n", wrangler::configuration(&project.compiled.deployment)));
-    if project.compiled.tables.settings.plans.is_some() {
-        MIGRATIONS.iter().for_each(|&(name, sql)| output.add(&format!("{}/{name}", wrangler::MIGRATIONS), sql));
-    }
-    output.write_to(&out)?;
-    print(format_args!("Built {} ({kilobytes} KB of wasm)", out.join("wrangler.json").display()))
+    Output::new(&project.compiled, sources, &wasm).write_to(&out)?;
+    print(format_args!("Built {} ({kilobytes} KB of wasm)", out.join(CONFIGURATION).display()))
 }
 
 pub fn token(global: &Global, args: TokenArgs) -> Result<(), Failure> {
