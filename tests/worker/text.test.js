@@ -1,7 +1,8 @@
-// The Rust generated from tests/fixtures/awkward.yaml compiles, and its text stays text in replies and headers.
+// The Rust generated from tests/fixtures/awkward.yaml compiles, and its text stays text in replies, headers and the log.
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { eventually } from "./support/plans.js";
 import { startPool } from "./support/pool.js";
 
 const received = [];
@@ -37,4 +38,12 @@ test("a challenge holds the scope in one quoted string", async () => {
   const { status, headers } = await pool.call(pool.token("stranger"), "get_note", { [text]: text });
   assert.equal(status, 403);
   assert.ok(headers.get("www-authenticate").includes('scope="q\'*/</td><script>[a](b)`c`|@all{0}%0A,#"'));
+});
+
+test("the log has a caller's controls as escapes", async () => {
+  const tool = "a\x1b\x7f\x80\x9f\u061c\u200e\u200f\u2028\u2029\u202a\u202e\u2066\u2069\\\x85";
+  const { headers } = await pool.call(pool.token("member"), tool, {}, { revision: "2025-11-25" });
+  const line = await eventually(() => pool.logs.find((it) => it.includes(headers.get("x-correlation-id"))));
+  assert.equal(JSON.parse(line).tool, tool);
+  assert.doesNotMatch(pool.logs.join(), /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/u);
 });

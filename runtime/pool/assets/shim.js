@@ -74,6 +74,12 @@ const OPERATIONS = {
   secret: async (/** @type {string} */ text) => text,
 };
 
+/** What JSON may leave bare, and could steer a terminal or reorder a line. */
+const UNPRINTABLE = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu;
+
+/** The same JSON, with those as escapes. @param {string} json */
+const printable = (json) => json.replace(UNPRINTABLE, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 let entropy = NOTHING;
 
 /** Drawn for many requests at once, and each handed out once. @param {number} length */
@@ -191,7 +197,7 @@ class Job {
       const posted = core.output(enter());
       for (const [operation, head, address, length] of posted) {
         const body = length === 0 ? null : core.bytes(address, length).slice();
-        if (head.kind === "log") console.log(decoder.decode(body ?? undefined));
+        if (head.kind === "log") console.log(printable(decoder.decode(body ?? undefined)));
         else if (head.kind === "reply") this.answer(new Response(body, head));
         else this.launch(operation, head, body);
       }
