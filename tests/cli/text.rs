@@ -117,3 +117,13 @@ fn wrangler_gets_valid_names_and_ids_as_written() {
     assert!(name.len() <= 63 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'), "{name}");
     assert_eq!(configuration["d1_databases"][0]["database_id"], anchor("x-text"));
 }
+
+#[test]
+fn drift_shows_a_sources_text_as_text() {
+    let tools = json!({"tools": [{"name": anchor("x-text"), "inputSchema": {"type": "object"}}]});
+    let folder = folder();
+    folder.write("tools.json", tools.to_string().replace('\u{9b}', "\\u009b"));
+    for format in ["terminal", "json"] {
+        shown(&folder, &["import", "mcp", "tools.json", "--check", "--format", format], "");
+    }
+}

@@ -15,7 +15,7 @@ use super::catalog::{Catalog, Operation, REBUILT, Standing};
 use super::document::{entries, items, text};
 use super::egress;
 use crate::failure::{Failure, cannot};
-use crate::render::{Format, count, one_line};
+use crate::render::{Format, count, one_line, printable};
 
 /// The tag by which a person vouches for a read that the source does not.
 const REVIEWED_READ: &str = "reviewed-read";
@@ -63,7 +63,7 @@ pub fn report(catalog: &Catalog, compiled: &Compiled, egress: Option<&Path>, for
     }
     let mut out = BufWriter::new(io::stdout().lock());
     match format {
-        Format::Json => writeln!(out, "{}", json!({"drift": drift}))?,
+        Format::Json => writeln!(out, "{}", printable(&json!({"drift": drift}).to_string()))?,
         Format::Terminal if drift.is_empty() => {
             writeln!(out, "ok: no drift in {}", count(catalog.operations.len(), "operation"))?;
         }
