@@ -6,7 +6,7 @@ import { ROOT } from "./poolc.js";
 
 export const BANK = join(ROOT, "tests/worker/fixtures/plans.yaml");
 const CAN_ELICIT = { "io.modelcontextprotocol/clientCapabilities": { elicitation: {} } };
-export const YES = { action: "accept", content: { approve: true } };
+const YES = { action: "accept", content: { approve: true } };
 
 export async function startBank(options = {}, registry = BANK) {
   const ledger = { keys: [], answer: () => Response.json({ receipt: "r-1" }) };

@@ -4,11 +4,12 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, beforeEach } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { replyOf } from "../../../cli/assets/harness/contexts.js";
+import { eventually } from "./plans.js";
 import { buildPool, startPool } from "./pool.js";
 import { ROOT } from "./poolc.js";
 
+export { eventually };
 export const fixture = (name) => join(ROOT, "tests/worker/fixtures", name);
 export const FABRIC = fixture("fabric.yaml");
 export const MEMBER = {
@@ -34,15 +35,6 @@ export const throwing = (message) => () => new Response(null, { headers: { "x-th
 export const correlationId = (reply) => reply.headers.get("x-correlation-id");
 /** The code of a tool error, or `ok`. */
 export const outcome = ({ result, text }) => (result?.isError ? result._meta["poolc/reason"] : result ? "ok" : text);
-
-/** Resolves to the first truthy value of `look`. */
-export async function eventually(look) {
-  for (const deadline = Date.now() + 10_000; Date.now() < deadline; await sleep(5)) {
-    const found = await look();
-    if (found) return found;
-  }
-  return assert.fail(`never true: ${look}`);
-}
 
 /** A short tool error with this code, which ends with the correlation id. Returns its text. */
 export function assertFailure(reply, code) {

@@ -7,7 +7,7 @@ export const agrees = () => ({ action: "accept", content: { approve: true } });
 
 /** Resolves to the first truthy result. */
 export async function eventually(attempt, what = attempt) {
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(25)) {
+  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(10)) {
     const result = await attempt();
     if (result) return result;
   }
