@@ -15,6 +15,10 @@ use crate::builder::Builder;
 use crate::unit::Unit;
 
 const BUILD_BYTES: usize = 8 << 20;
+/// The time to build an automaton goes with the scratch memory that it needs, which only trying with too little reveals.
+const SCRATCH_BYTES: [usize; 5] = [32 << 10, 128 << 10, 512 << 10, 2 << 20, BUILD_BYTES];
+/// A pattern counts as at least one state for this much of it.
+const SCRATCH_PER_STATE: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Dialect {
@@ -71,18 +75,18 @@ impl Unit<'_, '_> {
         if *states > ALL_PATTERN_STATES {
             return Err(Refusal::TooMany);
         }
-        let mut compiled = compile(source, dialect, &mut self.out);
-        match compiled {
-            Ok(id) => {
-                *states += self.out[id].transitions.len() / self.out[id].stride as usize;
-                if *states > ALL_PATTERN_STATES {
-                    compiled = Err(Refusal::TooMany);
-                }
+        let compiled = match compile(source, dialect, &mut self.out) {
+            Ok((id, cost)) => {
+                *states += cost;
+                if *states > ALL_PATTERN_STATES { Err(Refusal::TooMany) } else { Ok(id) }
             }
-            // Finding that out takes as long as several of the largest patterns do.
-            Err(Refusal::TooLarge) => *states += 5 * PATTERN_STATES,
-            Err(_) => {}
-        }
+            Err(Refusal::TooLarge) => {
+                // Finding that out takes as long as several of the largest patterns do.
+                *states += 5 * PATTERN_STATES;
+                Err(Refusal::TooLarge)
+            }
+            Err(refusal) => Err(refusal),
+        };
         known.entry(key).or_insert(compiled).clone()
     }
 
@@ -101,7 +105,8 @@ pub fn accepts_pattern(source: &str) -> bool {
     compile(source, Dialect::Ecma, &mut Builder::default()).is_ok()
 }
 
-fn compile(source: &str, dialect: Dialect, out: &mut Builder) -> Result<Id<Pattern>, Refusal> {
+/// The pattern, and how many states it counts as.
+fn compile(source: &str, dialect: Dialect, out: &mut Builder) -> Result<(Id<Pattern>, usize), Refusal> {
     if source.len() > PATTERN_BYTES {
         return Err(Refusal::TooLarge);
     }
@@ -121,13 +126,15 @@ fn compile(source: &str, dialect: Dialect, out: &mut Builder) -> Result<Id<Patte
         .configure(nfa_config)
         .build_from_hir(&narrowed(&hir, &wide))
         .map_err(|_| Refusal::TooLarge)?;
-    let limit = Some(BUILD_BYTES);
-    let config = dense::Config::new()
-        .start_kind(StartKind::Unanchored)
-        .accelerate(false)
-        .dfa_size_limit(limit)
-        .determinize_size_limit(limit);
-    let dfa = dense::Builder::new().configure(config).build_from_nfa(&nfa).map_err(|_| Refusal::TooLarge)?;
+    let config =
+        dense::Config::new().start_kind(StartKind::Unanchored).accelerate(false).dfa_size_limit(Some(BUILD_BYTES));
+    let mut outgrown = 0;
+    let build = |scratch| {
+        let built =
+            dense::Builder::new().configure(config.clone().determinize_size_limit(Some(scratch))).build_from_nfa(&nfa);
+        built.inspect_err(|_| outgrown = scratch).ok()
+    };
+    let dfa = SCRATCH_BYTES.into_iter().find_map(build).ok_or(Refusal::TooLarge)?;
 
     let classes = dfa.byte_classes();
     let stride = classes.alphabet_len();
@@ -155,8 +162,9 @@ fn compile(source: &str, dialect: Dialect, out: &mut Builder) -> Result<Id<Patte
     let mut wide: Vec<_> =
         wide.iter().map(|&(first, byte)| WideRange { first, class: classes.get(byte).into() }).collect();
     wide.dedup_by_key(|range| range.class);
+    let cost = (transitions.len() / stride).max(outgrown / SCRATCH_PER_STATE);
     let (source, ascii, wide, transitions) = (out.str(source), out.run(&ascii), out.run(&wide), out.run(&transitions));
-    Ok(out.row(Pattern { source, ascii, wide, stride: stride as u32, start, transitions }))
+    Ok((out.row(Pattern { source, ascii, wide, stride: stride as u32, start, transitions }), cost))
 }
 
 /// Rewrites what either dialect means differently from `regex-syntax`: above all, `\d`, `\w` and `\b` are ASCII.
@@ -270,5 +278,16 @@ fn narrowed(hir: &Hir, wide: &[(u32, u8)]) -> Hir {
         HirKind::Capture(capture) => narrowed(&capture.sub, wide),
         HirKind::Concat(parts) => Hir::concat(parts.iter().map(|part| narrowed(part, wide)).collect()),
         HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(|part| narrowed(part, wide)).collect()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_that_is_slow_to_build_counts_for_more() {
+        let cost = |source| compile(source, Dialect::Ecma, &mut Builder::default()).ok().map(|(_, cost)| cost);
+        assert_eq!(["^[a-z]{600}0", "[a-z]{600}0"].map(cost), [Some(604), Some(4096)]);
     }
 }

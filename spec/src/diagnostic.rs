@@ -102,6 +102,12 @@ impl Diagnostics {
         self.found.len() >= MOST
     }
 
+    /// Whether the registry is so far gone that costly steps should stop looking for more.
+    pub fn is_hopeless(&self) -> bool {
+        // Repeats count, since an alias can bring one mistake to millions of places.
+        self.too_large == MOST_TOO_LARGE || self.is_full() && self.errors > 0 || self.errors > 20 * MOST
+    }
+
     /// In the order of the files and their lines.
     pub fn into_sorted(mut self) -> Vec<Diagnostic> {
         self.found.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.code));

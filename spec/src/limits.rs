@@ -5,6 +5,8 @@ pub const FILE_BYTES: usize = 128 << 20;
 /// The registry, its includes and the files that `$ref` names.
 pub const FILES: usize = 20_000;
 pub const YAML_DEPTH: usize = 200;
+/// In one file.
+pub const ANCHORS: usize = 100_000;
 /// Keys, scalars, lists and maps of a registry with its aliases and `$ref`s expanded.
 pub const VALUES: u64 = 5_000_000;
 /// Bytes of text in those values.

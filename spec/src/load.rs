@@ -9,7 +9,9 @@ use crate::encoding::decode;
 use crate::limits::{FILE_BYTES, FILES};
 use crate::model::Registry;
 use crate::yaml::{self, Size, drop_repeats};
-use crate::{Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, normalize};
+use crate::{
+    Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, normalize, suggest,
+};
 
 pub struct Loader<'f> {
     files: &'f dyn Files,
@@ -88,13 +90,22 @@ impl<'f> Loader<'f> {
                 complete = false;
             }
             for (key, value) in document.entries().iter().filter(|(key, _)| !key.starts_with("x-")) {
-                let name = Registry::meant(key).unwrap_or(key);
-                // A misspelt section is read as what was meant, or every name in it would be reported as undeclared.
-                if name != &**key {
-                    let (message, help) = (format!("a registry has no key `{key}`"), format!("did you mean `{name}`?"));
-                    self.diagnostics.push(Code::UnknownKey.at(key.span, message, help));
+                let is_known = Registry::KEYS.contains(&&**key);
+                if !is_known && self.diagnostics.is_hopeless() {
+                    continue;
                 }
-                match sections.iter_mut().find(|(known, _)| &**known == name && Registry::KEYS.contains(&name)) {
+                // A misspelt section is read as what was meant, or every name in it would be reported as undeclared.
+                let meant = Registry::meant(key);
+                if !is_known {
+                    let help = suggest(meant.unwrap_or(key), Registry::KEYS.iter().copied(), "");
+                    self.diagnostics.push(Code::UnknownKey.at(
+                        key.span,
+                        format!("a registry has no key `{key}`"),
+                        help,
+                    ));
+                }
+                let Some(name) = meant else { continue };
+                match sections.iter_mut().find(|(known, _)| &**known == name) {
                     Some((_, parts)) => parts.push(value.clone()),
                     None => sections.push((Text { text: name.into(), ..key.clone() }, vec![value.clone()])),
                 }

@@ -63,6 +63,9 @@ impl<'n> Fields<'n> {
         }
         let is_routed = keys.iter().any(|key| matches!(*key, "to" | "route" | "service"));
         for entry @ (key, _) in unknown {
+            if diagnostics.is_hopeless() {
+                break;
+            }
             if is_routed && DIRECT_KEYS.contains(&key.to_lowercase().replace('-', "_").as_str()) {
                 let message = format!("{noun} cannot have `{key}`: routes never hold a URL, a command or a credential");
                 let help = "the Pool reaches runtimes only through Cloudflare bindings; put the address and its credential in a Worker, and name that Worker as the runtime's `service`";

@@ -3,7 +3,7 @@
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 use rustc_hash::FxHashMap;
 
-use crate::limits::{TEXT_BYTES, VALUES, YAML_DEPTH};
+use crate::limits::{ANCHORS, TEXT_BYTES, VALUES, YAML_DEPTH};
 use crate::spaces;
 use crate::{Code, Diagnostic, Diagnostics, Node, Span, Text};
 
@@ -118,6 +118,11 @@ fn build(file: u32, text: &str, total: &mut Size, diagnostics: &mut Diagnostics)
             _ => continue,
         };
         check_depth(open.len() + size.depth, span)?;
+        if anchor > ANCHORS {
+            let (message, help) =
+                (format!("the file has more than {ANCHORS} anchors"), "remove those without an alias");
+            return Err(Code::TooLarge.at(span, message, help).into());
+        }
         if anchor != 0 {
             anchors.insert(anchor, (node.clone(), size));
         }

@@ -1,4 +1,5 @@
-//! Each limit of docs/limits.md, from just below and just past it, with 2 GiB of memory.
+//! The limits of docs/limits.md, from just below and just past each, with 2 GiB of memory. The Worker's own are in
+//! tests/worker/limits.test.js.
 
 use poolc_engine::{CONDITION_STEPS, FILLED_WEIGHT, MAX_DEPTH, MAX_VALUES, SCHEMA_STEPS};
 use poolc_spec::limits::*;
@@ -83,6 +84,11 @@ fn yaml_depth() {
         edge(YAML_DEPTH, "nested more than 200 deep", make);
         refused(make(1_000_000), "nested more than 200 deep");
     }
+}
+
+#[test]
+fn anchors() {
+    edge(ANCHORS, "more than 100000 anchors", |count| with(&format!("x-all: [{}]", "&a 1,".repeat(count))));
 }
 
 #[test]
@@ -175,6 +181,16 @@ fn all_patterns() {
 }
 
 #[test]
+fn a_hopeless_registry_is_not_searched_further() {
+    let found = |deep: usize| {
+        let rule = |at, when: &str| format!("  r{at}: {{match: c, mode: forbidden, when: {when}}}\n");
+        let rules: String = (0..deep).map(|at| rule(at, &format!("args{}", ".a".repeat(200)))).collect();
+        with(&format!("governance:\n{rules}{}", rule(deep, "args.b > 1"))).run(&["check"]).stdout
+    };
+    assert_eq!([2, 3].map(|deep| found(deep).contains("unknown-field")), [true, false]);
+}
+
+#[test]
 fn selections() {
     let capabilities: String =
         (1..5000).map(|at| format!("  c{at}: {{effect: read, route: orders GET /c}}\n")).collect();
@@ -194,6 +210,114 @@ fn implied_scopes() {
         let scopes = scopes.chain((0..holders).map(|at| (format!("h{at}"), json!(["all"]))));
         with(&format!("scopes: {}", Value::from_iter(scopes)))
     });
+}
+
+#[test]
+fn settings() {
+    let write = "effect: write, mode: auto, route: r";
+    let sized =
+        |rest| format!("{write}{rest}, input: {{type: object, properties: {{a: {{type: string, maxLength: #}}}}}}");
+    let (queue, workflow) = ("queue_publish, queue: q", "workflow_start, workflow: w, class: W, service: s");
+    let (http, get) = ("service_http, service: s", "effect: read, route: r GET /c");
+    let quorum = "effect: write, route: r POST /c, approvers: {roles: [a], quorum: #}";
+    // `#` is the number, and `@` a name of that length.
+    for (most, pool, runtime, capability, cause) in [
+        (20, "", http, quorum, "at most 20"),
+        (32 << 20, "max_reply: #", http, get, "32 MiB"),
+        (3_600_000, "", "service_http, service: s, timeout: #ms", get, "1h"),
+        (86_400_000, "context: {route: r GET /x, ttl: #ms}", http, get, "1d"),
+        (365 * 86_400, "", http, &format!("{write} POST /c, expires: #s"), "365d"),
+        (127_900, "", queue, &sized(" sent"), "at most 127900"),
+        (1 << 20, "", workflow, &sized(""), "at most 1048576"),
+        (255, "", "service_http, service: @", get, "at most 255"),
+        (63, "", "queue_publish, queue: @", &format!("{write} sent"), "at most 63"),
+        (64, "", "workflow_start, workflow: @, class: W, service: s", write, "at most 64"),
+    ] {
+        let text = read("examples/minimal.yaml").split("runtimes:").next().unwrap().trim_end().to_owned()
+            + &format!(
+                "\n  plans: {{database: PLANS, review: {{client_id: page}}}}\n  {pool}\nroles: [a]\n\
+                 runtimes: {{r: {{adapter: {runtime}}}}}\ncapabilities: {{c: {{{capability}}}}}\n\
+                 tools: {{t: {{description: A tool., capability: c}}}}"
+            );
+        settles(most, cause, |size| {
+            let named = if text.contains('@') { text.replace('@', &"a".repeat(size)) } else { text.clone() };
+            named.replace('#', &size.to_string())
+        });
+    }
+    settles(64, "1 to 64", |size| registry("{}", "").replace("  t:", &format!("  {}:", "t".repeat(size))));
+    // The Pool and the route are two of the Workers.
+    settles(32, "33 Workers", |workers| {
+        let fallbacks = Value::from_iter((2..workers).map(|at| format!("orders POST /c{at}")));
+        registry("{}", "").replace("route:", &format!("fallback: {fallbacks}, route:"))
+    });
+}
+
+/// As `edge`, where what is past the limit is one error of any code from `check`.
+#[track_caller]
+fn settles(most: usize, cause: &str, make: impl Fn(usize) -> String) {
+    let [at, past] = [most, most + 1].map(|size| Folder::with_registry(make(size)).capped(&["check"], ""));
+    assert_eq!(at.code, 0, "{cause}: {:.2000}", at.stdout);
+    assert_short(&past, cause);
+}
+
+/// `make` builds a schema of a given size, which the prover must go through to prove the invariant.
+#[track_caller]
+fn proof_edge(most: usize, make: impl Fn(usize) -> Value) {
+    settles(most, "too many cases", |size| {
+        registry(&make(size).to_string(), "invariants: {open: never auto for c when args.a != null}")
+    });
+}
+
+fn one_of_texts(count: usize) -> Value {
+    json!({"enum": Vec::from_iter((0..count).map(|at| at.to_string()))})
+}
+
+#[test]
+fn inputs_of_a_proof() {
+    let names = |count| Value::from_iter((0..count).map(|at| (format!("p{at}"), json!(false))));
+    // `args`, `a` and the keys that `a` does not declare are three.
+    proof_edge(20_000 - 3, |count| json!({"not": {"properties": names(count)}}));
+}
+
+#[test]
+fn classes_of_an_input() {
+    // Each text is one, and all other values fall into eleven.
+    proof_edge(200_000 - 11, one_of_texts);
+}
+
+#[test]
+fn steps_of_a_proof() {
+    // A `type` takes a step for every four classes, so a hundred take 1% of the steps.
+    proof_edge(
+        99,
+        |hundreds| json!({"allOf": ([vec![one_of_texts(1570)], vec![json!({"type": "string"}); 100 * hundreds]].concat())}),
+    );
+}
+
+#[test]
+fn findings() {
+    let found = |count: usize, format| {
+        let unknown: String = (0..count).map(|at| format!("unknown{at}: 1\n")).collect();
+        with(&unknown).capped(&["check", "--format", format], "").stdout
+    };
+    let kept = |count| found(count, "github").lines().count();
+    assert_eq!([kept(5000), kept(5001)], [5000, 5000]);
+    let is_cut = |count| found(count, "terminal").contains("1 more are not shown");
+    assert_eq!([is_cut(200), is_cut(201)], [false, true]);
+}
+
+#[test]
+fn what_an_import_repeats() {
+    // Each operation comes to a little under 1 MiB.
+    let cookie = json!({"name": "c", "in": "cookie", "description": "a".repeat((1 << 20) - 1000)});
+    let import = |operations: usize| {
+        let item = json!({"get": {"parameters": [{"$ref": "#/components/parameters/c"}]}});
+        let paths = Value::from_iter((0..operations).map(|at| (format!("/p{at}"), item.clone())));
+        let source = json!({"openapi": "3.1.0", "paths": paths, "components": {"parameters": {"c": cookie}}});
+        Folder::new().write("api.json", source.to_string()).capped(&["import", "openapi", "api.json"], "")
+    };
+    assert_eq!(import(96).code, 0);
+    assert_short(&import(97), "more than 96 MiB");
 }
 
 #[test]

@@ -59,6 +59,10 @@ pub struct Checker<'t> {
 
 impl<'t> Checker<'t> {
     pub fn new(unit: &mut Unit, text: impl Into<Piece<'t>>) -> Option<Self> {
+        if unit.loader.diagnostics.is_hopeless() {
+            unit.loader.diagnostics.count_known_error();
+            return None;
+        }
         let parsed = Parsed::new(text.into(), unit.sources());
         Some(Self { parsed: unit.or_report(parsed)?, mistakes: FxHashMap::default(), undeclared: FxHashMap::default() })
     }
