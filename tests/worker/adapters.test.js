@@ -202,6 +202,59 @@ test("mcp_server: a 400 that a current server gives for the call itself is not s
   assert.deepEqual(methodsAt("RT_SERVER"), ["tools/call"]);
 });
 
+const atStep = (method, answer) => (seen) => (seen.body.method === method ? answer(seen) : undefined);
+const agreeingOn = (protocolVersion) => () =>
+  Response.json({ jsonrpc: "2.0", id: 1, result: { protocolVersion } }, { headers: { "mcp-session-id": "s1" } });
+
+for (const [flaw, step, answer, later] of [
+  ["an outage", "initialize", withStatus(500), []],
+  ["an exception", "initialize", throwing("out of memory"), []],
+  ["silence", "initialize", never, []],
+  ["a reply that is not JSON-RPC", "initialize", withStatus(200, {}), []],
+  ["an older revision", "initialize", agreeingOn("2025-03-26"), ["DELETE /mcp"]],
+  ["a revision without a handshake", "initialize", agreeingOn("2026-07-28"), ["DELETE /mcp"]],
+  ["an outage", "notifications/initialized", withStatus(500), ["notifications/initialized", "DELETE /mcp"]],
+]) {
+  test(`write mcp_server: ${flaw} at ${step} has failed, and is not unknown`, async () => {
+    pool.answer("RT_SESSION", atStep(step, answer));
+    const reply = await write("mcp_session");
+    assert.deepEqual([reply.result.isError, planOf(reply).state], [true, "failed"]);
+    assert.match(reply.result.content[0].text, /was not sent/);
+    // The first is the call that the server turned away for want of a handshake.
+    assert.deepEqual(methodsAt("RT_SESSION"), ["tools/call", "initialize", ...later]);
+  });
+}
+
+test("write mcp_server: after the handshake, an oversized reply is unknown, and its session is ended", async () => {
+  assert.equal(planOf(await write("mcp_session")).state, "executed");
+  pool.answer("RT_SESSION", atStep("tools/call", withStatus(200, "x".repeat(65_536))));
+  assert.equal(planOf(await write("mcp_session")).state, "unknown");
+  assert.deepEqual(methodsAt("RT_SESSION"), ["tools/call", ...SESSION, ...SESSION]);
+});
+
+test("mcp_server: a server that asks for the handshake with 422 gets one", async () => {
+  pool.answer("RT_SESSION", ({ headers }) => (headers["mcp-method"] ? withStatus(422)() : undefined));
+  assert.equal(outcome(await read("mcp_session")), "ok");
+  assert.deepEqual(methodsAt("RT_SESSION"), ["tools/call", ...SESSION]);
+});
+
+test("mcp_server: an event stream may have any line ending, and a byte order mark", async () => {
+  const response = ['data: {"jsonrpc": "2.0", "id": 2,', 'data:"result": {"structuredContent": {"total": 42}}}', ""];
+  const before = [
+    ": keep-alive",
+    "id: 1",
+    "data:",
+    "",
+    'data: {"jsonrpc": "2.0", "method": "notifications/message"}',
+    "",
+  ];
+  const streams = ["\n", "\r\n", "\r"].map((end) => [...before, ...response, ""].join(end));
+  for (const stream of [...streams, `\uFEFF${response.join("\n")}\n`]) {
+    pool.answer("RT_SERVER", () => new Response(stream, { headers: { "content-type": "text/event-stream" } }));
+    assert.deepEqual((await read("mcp_server")).result.structuredContent, { total: 42 }, JSON.stringify(stream));
+  }
+});
+
 for (const [adapter, binding] of Object.entries(WRITES)) {
   test(`write ${adapter}: success`, async () => {
     pool.answer(binding, () => Response.json(example(adapter).reply));

@@ -11,6 +11,10 @@ use crate::mcp::{CAPABILITIES_KEY, INTERNAL_ERROR, Revision, VERSION_KEY};
 
 const PATH: &str = "/mcp";
 const CALL_ID: u32 = 2;
+const SESSION_HEADER: &str = "mcp-session-id";
+const CLIENT_KEY: &str = "io.modelcontextprotocol/clientInfo";
+/// How an older server turns away a call that comes without a handshake. The Rust SDK's answer is 422.
+const WANTS_HANDSHAKE: [u16; 2] = [400, 422];
 /// A header that differs from the body, and a missing client capability.
 const CURRENT_REFUSALS: [i32; 2] = [-32020, -32021];
 
@@ -26,6 +30,7 @@ pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_
         if let Some(meta) = params.get_mut("_meta") {
             meta.insert(VERSION_KEY, revision.into());
             meta.insert(CAPABILITIES_KEY, Value::Map(Vec::new()));
+            meta.insert(CLIENT_KEY, client_info());
         }
         let headers = vec![
             ("mcp-protocol-version", revision.into()),
@@ -33,28 +38,30 @@ pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_
             ("mcp-name", tool.to_owned().into()),
         ];
         let reply = link.fetch(request("tools/call", Some(CALL_ID), params, headers)).await?;
-        // An older server turns the request away with 400 before it runs anything, so trying again repeats nothing.
-        if reply.status != 400 || is_current_refusal(&reply.body) {
+        // Such a server has run nothing, so trying again repeats nothing.
+        if !WANTS_HANDSHAKE.contains(&reply.status) || is_current_refusal(&reply.body) {
             return answer(reply);
         }
     }
-    let (session, is_stateful) = handshake(link).await.map_err(|fault| {
-        needs_handshake.set(false);
+    let mut headers = Headers::new();
+    let opened = handshake(link, &mut headers).await;
+    needs_handshake.set(opened.is_ok());
+    let reply = match opened {
+        Ok(()) => link.fetch(request("tools/call", Some(CALL_ID), params, headers.clone())).await,
         // Any other fault would mean that the write may have arrived.
-        if link.envelope.0.text("effect") == Some("write") {
-            Fault::Unsendable("its server did not complete the handshake")
-        } else {
-            fault
+        Err(_) if link.envelope.0.text("effect") == Some("write") => {
+            Err(Fault::Unsendable("its server did not complete the handshake"))
         }
-    })?;
-    needs_handshake.set(true);
-    let reply = link.fetch(request("tools/call", Some(CALL_ID), params, session.clone())).await?;
-    if is_stateful {
-        _ = link
-            .fetch(ServiceRequest { method: Method::Delete, target: PATH.into(), body: None, headers: session })
-            .await;
+        Err(fault) => Err(fault),
+    };
+    if headers.iter().any(|(name, _)| *name == SESSION_HEADER) {
+        _ = link.fetch(ServiceRequest { method: Method::Delete, target: PATH.into(), body: None, headers }).await;
     }
-    answer(reply)
+    answer(reply?)
+}
+
+fn client_info() -> Value<'static> {
+    Value::map([("name", "poolc".into()), ("version", "1".into())])
 }
 
 /// Whether an error has a code that only a server of the current revision gives: it understood the request.
@@ -64,22 +71,22 @@ fn is_current_refusal(body: &[u8]) -> bool {
     code.is_some_and(|code| CURRENT_REFUSALS.contains(&(code as i32)))
 }
 
-/// The headers for what follows, and whether the server keeps a session. Each call has its own: callers share none.
-async fn handshake<H: Host>(link: &Link<'_, H>) -> Result<(Headers, bool), Fault> {
-    let client = Value::map([("name", "poolc".into()), ("version", "1".into())]);
+/// Adds the headers for what follows, even if it then fails. Each call has its own session: callers share none.
+async fn handshake<H: Host>(link: &Link<'_, H>, headers: &mut Headers) -> Result<(), Fault> {
     let params = [
         ("capabilities", Value::Map(Vec::new())),
-        ("clientInfo", client),
+        ("clientInfo", client_info()),
         ("protocolVersion", Revision::November2025.name().into()),
     ];
     let mut reply = link.fetch(request("initialize", Some(1), Value::map(params), Vec::new())).await?;
-    let (session, result) = (reply.session.take(), result(reply, 1)?);
+    headers.extend(reply.session.take().map(|session| (SESSION_HEADER, session.into())));
+    let result = result(reply, 1)?;
     let agreed = Value::parse(&result).ok().and_then(|result| Revision::from_name(result.text("protocolVersion")?));
+    let agreed = agreed.filter(|revision| revision.has_handshake());
     let agreed = agreed.ok_or(Fault::Unsendable("its server speaks no revision of MCP that the Pool does"))?;
-    let mut headers: Headers = vec![("mcp-protocol-version", agreed.name().into())];
-    headers.extend(session.map(|session| ("mcp-session-id", session.into())));
-    link.fetch(request("notifications/initialized", None, Value::Map(Vec::new()), headers.clone())).await?;
-    Ok((headers.clone(), headers.len() > 1))
+    headers.push(("mcp-protocol-version", agreed.name().into()));
+    let notification = request("notifications/initialized", None, Value::Map(Vec::new()), headers.clone());
+    reply::successful(link.fetch(notification).await?).map(drop)
 }
 
 fn request(method: &'static str, id: Option<u32>, params: Value, mut headers: Headers) -> ServiceRequest {
@@ -93,7 +100,11 @@ fn request(method: &'static str, id: Option<u32>, params: Value, mut headers: He
 /// The result of the response with this id, from a JSON body or from an event stream.
 fn result(reply: Fetched, id: u32) -> Result<String, Fault> {
     let (status, text) = (reply.status, reply::successful(reply)?);
-    let stream = if text.trim_start().starts_with('{') { String::new() } else { text.replace("\r\n", "\n") };
+    let stream = if text.trim_start().starts_with('{') {
+        String::new()
+    } else {
+        text.strip_prefix('\u{feff}').unwrap_or(&text).replace("\r\n", "\n").replace('\r', "\n")
+    };
     let data_of =
         |event: &str| event.lines().filter_map(|line| line.strip_prefix("data:")).collect::<Vec<_>>().join("\n");
     let messages = if stream.is_empty() { vec![text] } else { stream.split("\n\n").map(data_of).collect() };
