@@ -33,7 +33,7 @@ test("Auth0", async (t) => {
     sub: "auth0|64f1",
     aud: [POOL_URL, "https://library.eu.auth0.com/userinfo"],
     azp: "app1",
-    scope: "openid profile",
+    scope: "openid profile books:read loans:read",
     org_id: "org_9y",
     permissions: ["books:read", "loans:read"],
     "https://library.example/roles": ["librarian"],
@@ -52,7 +52,7 @@ test("Auth0", async (t) => {
   };
   assert.deepEqual(identity(await call(machine)), ["org_9y", "app1@clients", undefined, "app1"]);
 
-  assert.equal((await call({ permissions: [], scope: "books:read loans:read" }, "list_loans")).status, 403);
+  assert.equal((await call({ scope: "openid books:read" }, "list_loans")).status, 403);
   assert.match((await call({ org_id: undefined })).text, /no usable `org_id`/);
   assert.match((await call({ iss: "https://library.eu.auth0.com" })).text, /another issuer/);
   assert.match((await call({ aud: "app1", scope: undefined, nonce: "n" })).text, /another audience/);

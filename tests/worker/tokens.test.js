@@ -51,6 +51,9 @@ for (const [what, token] of Object.entries({
   "typed as a media type": signed({}, { typ: "application/AT+JWT" }),
   "with no key id": signed({}, { kid: undefined }),
   "with a nonce beside its scopes": signed({ nonce: "n", scope: "openid" }),
+  "with two audiences and scopes": signed({ aud: [POOL_URL, "app1"], azp: "app1", scp: [] }),
+  "with two audiences, neither of them its client": signed({ aud: [POOL_URL, `${ISSUER}/userinfo`], azp: "app1" }),
+  "typed at+jwt, with its client as an audience": signed({ aud: [POOL_URL, "app1"], azp: "app1" }, { typ: "at+jwt" }),
   "typed at+jwt, with a nonce": signed({ nonce: "n" }, { typ: "at+jwt" }),
 })) {
   test(`a token ${what} is accepted`, () => assertAccepted(token));
@@ -65,6 +68,9 @@ for (const [what, token, why] of [
   ["an ID token with c_hash", signed({ c_hash: "h" }), /an ID token/],
   ["an ID token with token_use", signed({ token_use: "id" }), /an ID token/],
   ["an ID token with a typ claim", signed({ typ: "ID" }), /an ID token/],
+  ["an unmarked ID token with the Pool as a second audience", signed({ aud: ["app1", POOL_URL] }), /an ID token/],
+  ["one that names its client", signed({ aud: ["app1", POOL_URL], azp: "app1" }, { typ: "JWT" }), /an ID token/],
+  ["one for a client with the Pool's address as its id", signed({ azp: POOL_URL }), /an ID token/],
   ["a logout token", signed({}, { typ: "logout+jwt" }), /`typ`/],
   ["a token bound to a key", signed({ cnf: { jkt: "thumbprint" } }, { typ: "at+jwt" }), /bound to a key/],
   ["a critical extension", signed({}, { crit: ["b64"], b64: true }), /critical/],
@@ -82,6 +88,15 @@ for (const [what, token, why] of [
 ]) {
   test(`${what} is refused`, () => assertRefused(token, why));
 }
+
+test("where the audience is also a client's id, that client's ID token is refused", async (t) => {
+  const auth = `pool:\n  auth: {issuer: "${ISSUER}", jwks_url: "${ISSUER}/jwks", audience: app1}\n`;
+  const shared = await startPool(library(auth), { jwks: () => Response.json({ keys: published }) });
+  t.after(() => shared.stop());
+  await assertRefused(signed({ aud: "app1" }), /an ID token/, shared);
+  await assertAccepted(signed({ aud: "app1", azp: "app1", scp: "books:read" }), shared);
+  await assertAccepted(signed({ aud: "app1", azp: "app2" }), shared);
+});
 
 test("a new key works at once, takes the old one's tokens with it, and unknown keys cost no more fetches", async (t) => {
   const [old, next] = [signingKey("ES256"), signingKey("EdDSA")];

@@ -35,7 +35,8 @@ impl Caller {
     ) -> Result<Self, Refusal> {
         let claims = Value::parse(&token.payload).map_err(|_| NOT_A_JWT)?;
         let expires = check(trust, &claims, now)?;
-        check_purpose(token, &claims)?;
+        let client_id = CLIENT_CLAIMS.iter().find_map(|name| identifier(&claims, name)).unwrap_or_default();
+        check_purpose(token, &claims, &client_id, &tables[tables.settings.url])?;
         if !trust.admits_services && is_access_service(&claims) {
             return Err("is a service's, not a person's".into());
         }
@@ -58,7 +59,6 @@ impl Caller {
             installation: named(tables, names.installation).and_then(|name| identifier(&claims, name)),
             scopes: scopes.into_iter().flat_map(texts).flat_map(|list| list.split(' ')).map(str::to_owned).collect(),
         };
-        let client_id = CLIENT_CLAIMS.iter().find_map(|name| identifier(&claims, name)).unwrap_or_default();
         let claims = if tables.settings.context.is_some() { Value::Null } else { claims.to_static() };
         Ok(Self { identity, client_id, expires, claims, context: OnceCell::new(), cache_key: OnceCell::new() })
     }
@@ -126,23 +126,37 @@ fn check(trust: &Trust, claims: &Value, now: u64) -> Result<u64, &'static str> {
 }
 
 /// An issuer signs other things than bearer access tokens with the same keys (RFC 8725, section 3.12).
-fn check_purpose(token: &Token, claims: &Value) -> Result<(), &'static str> {
+fn check_purpose(token: &Token, claims: &Value, client_id: &str, resource: &str) -> Result<(), &'static str> {
     let has = |name: &str| claims.get(name).is_some();
     if has("cnf") {
         return Err("is bound to a key, and only bearer tokens are accepted");
     }
+    if token.is_typed {
+        return Ok(());
+    }
+    let has_scopes = has("scope") || has("scp");
     // Some issuers copy the nonce into access tokens, but those have scopes too.
-    let is_for_sign_in = has("at_hash") || has("c_hash") || has("nonce") && !has("scope") && !has("scp");
+    let is_for_sign_in = has("at_hash") || has("c_hash") || has("nonce") && !has_scopes;
     let is_declared_otherwise = claims.text("token_use") == Some("id") || claims.text("typ") == Some("ID");
-    if !token.is_typed && (is_for_sign_in || is_declared_otherwise) {
+    if is_for_sign_in || is_declared_otherwise {
         return Err("is an ID token, not an access token");
+    }
+    // An ID token need have none of those marks, but its client is always one of its audiences.
+    let may_be_for_client = (claims.get("aud").into_iter().flat_map(texts))
+        .any(|audience| if client_id.is_empty() { audience != resource } else { audience == client_id });
+    if may_be_for_client && !has_scopes && !is_from_access(claims) {
+        return Err("may be an ID token: it has no `scope` or `scp`, and its `typ` is not `at+jwt`");
     }
     Ok(())
 }
 
+fn is_from_access(claims: &Value) -> bool {
+    claims.text("type") == Some("app")
+}
+
 /// Cloudflare Access leaves `sub` empty for a service token, and gives its client id as `common_name`.
 fn is_access_service(claims: &Value) -> bool {
-    claims.text("sub") == Some("") && claims.text("type") == Some("app") && claims.text("common_name").is_some()
+    claims.text("sub") == Some("") && is_from_access(claims) && claims.text("common_name").is_some()
 }
 
 fn facts(tables: &'static Tables, claims: &Value) -> Value<'static> {
