@@ -19,6 +19,7 @@ const HOST = "127.0.0.1";
  * @property {V4FetchHandler | null} [context] Answers context lookups with a bare context, in place of the named
  *   ones. With `null` they reach whatever is bound, like any other request.
  * @property {V4FetchHandler} [jwks] Answers `jwks_url`, in place of the development key.
+ * @property {import("./sign-in.js").Discovery} [discovery] Gives the issuer's metadata at a path, if it has any there.
  * @property {V4WorkerOptions[]} [workers] Further Workers, such as one that binds an entry point of `pool`.
  * @property {string} [persist] A folder that keeps D1 and the other stores from one run to the next.
  * @property {Miniflare} [replacing] A running one to take over, with its stores.
@@ -65,7 +66,7 @@ export async function startHarness(built, options = {}) {
     if (keyUrls.some((url) => request.url === new URL(url).href)) {
       return options.jwks ? options.jwks(request, miniflare) : Response.json({ keys: [issuer.jwk] });
     }
-    const issued = await signIn.asIssuer(request);
+    const issued = await signIn.asIssuer(request, options.discovery);
     if (issued) return issued;
     log(`refused a request to ${new URL(request.url).origin}: nothing leaves this machine`);
     return new Response("poolc dev makes no outside requests", { status: 502 });

@@ -6,6 +6,9 @@ import { Response } from "miniflare";
 /** @import { Request } from "miniflare" */
 /** @import { Description } from "./description.js" */
 
+/** @typedef {(path: string, usual: object) => object | undefined} Discovery */
+
+const METADATA = /\/\.well-known\/(oauth-authorization-server|openid-configuration)(\/|$)/;
 /** The gate sends this path here. */
 const PAGE = "/poolc-dev/sign-in";
 
@@ -32,14 +35,26 @@ export class SignIn {
     this.#token = token;
   }
 
-  /** The issuer's answer to the Pool, where the request is for the issuer. @param {Request} request */
-  async asIssuer(request) {
+  /**
+   * The issuer's answer to the Pool, where the request is for the issuer.
+   * @param {Request} request
+   * @param {Discovery} [discovery]
+   */
+  async asIssuer(request, discovery = (_, usual) => usual) {
     const { issuer } = this.#description.auth;
-    const base = issuer.replace(/\/$/, "");
-    if (request.url === `${base}/.well-known/openid-configuration`) {
-      return Response.json({ issuer, authorization_endpoint: this.origin + PAGE, token_endpoint: `${base}/token` });
+    const [url, tokenUrl] = [new URL(request.url), new URL("/poolc-dev/token", issuer)];
+    if (url.origin === tokenUrl.origin && METADATA.test(url.pathname)) {
+      const metadata = discovery(url.pathname, {
+        issuer,
+        authorization_endpoint: this.origin + PAGE,
+        token_endpoint: tokenUrl.href,
+        response_types_supported: ["code"],
+        code_challenge_methods_supported: ["S256"],
+        authorization_response_iss_parameter_supported: true,
+      });
+      return metadata ? Response.json(metadata) : new Response(null, { status: 404 });
     }
-    if (request.url !== `${base}/token`) return undefined;
+    if (url.href !== tokenUrl.href) return undefined;
     const form = new URLSearchParams(await request.text());
     const grant = this.#granted.get(form.get("code") ?? "");
     this.#granted.delete(form.get("code") ?? "");
@@ -62,7 +77,8 @@ export class SignIn {
     }
     const code = randomUUID();
     this.#granted.set(code, { name, challenge: query.get("code_challenge") ?? "" });
-    const location = `/review/callback?${new URLSearchParams({ code, state: query.get("state") ?? "" })}`;
+    const answer = { code, state: query.get("state") ?? "", iss: this.#description.auth.issuer };
+    const location = `/review/callback?${new URLSearchParams(answer)}`;
     return new Response(null, { status: 303, headers: { location } });
   }
 

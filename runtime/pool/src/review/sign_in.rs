@@ -19,6 +19,8 @@ use crate::plans::tickets;
 use crate::pool::Visit;
 
 const ISSUER: Bounds = Bounds { timeout_ms: 10_000, max_bytes: 256 << 10 };
+const OAUTH_METADATA: &str = "/.well-known/oauth-authorization-server";
+const OPENID_METADATA: &str = "/.well-known/openid-configuration";
 const SESSION_MS: u64 = 3_600_000;
 const SIGN_IN_SECONDS: u64 = 600;
 const PURPOSE: &str = "session";
@@ -123,21 +125,27 @@ async fn ask_issuer<H: Host>(
     json.map(|json| json.to_static()).ok_or(format!("{url}: status {}", reply.status))
 }
 
-/// One of the issuer's endpoints, by OpenID Connect Discovery or else RFC 8414.
-async fn endpoint<H: Host>(visit: &Visit<'_, H>, name: &str) -> Result<String, String> {
+/// By RFC 8414 or OpenID Connect Discovery, in the order that MCP gives.
+async fn issuer_metadata<H: Host>(visit: &Visit<'_, H>) -> Result<Value<'static>, String> {
     let issuer = &visit.tables[visit.tables.settings.auth.issuer];
     let (origin, path) = split_url(issuer);
-    let path = path.trim_end_matches('/');
-    let metadata = match ask_issuer(visit, [origin, path, "/.well-known/openid-configuration"].concat(), None).await {
-        Ok(metadata) => metadata,
-        Err(_) => ask_issuer(visit, [origin, "/.well-known/oauth-authorization-server", path].concat(), None).await?,
-    };
+    let (path, mut why) = (path.trim_end_matches('/'), String::new());
+    for place in [[origin, OAUTH_METADATA, path], [origin, OPENID_METADATA, path], [origin, path, OPENID_METADATA]] {
+        match ask_issuer(visit, place.concat(), None).await {
+            Ok(metadata) if metadata.text("issuer") == Some(issuer) => return Ok(metadata),
+            Ok(_) => why = "the issuer's metadata is for another issuer".into(),
+            Err(failure) => why = failure,
+        }
+    }
+    Err(why)
+}
+
+fn endpoint<'m>(metadata: &'m Value, name: &str) -> Result<&'m str, String> {
     let is_safe = |url: &&str| {
         url.bytes().all(|byte| byte.is_ascii_graphic())
             && (url.starts_with("https://") || is_loopback(split_url(url).0))
     };
-    let url = metadata.text(name).filter(is_safe).filter(|_| metadata.text("issuer") == Some(issuer));
-    url.map(str::to_owned).ok_or(format!("the issuer's metadata is for another issuer, or has no usable {name}"))
+    metadata.text(name).filter(is_safe).ok_or(format!("the issuer's metadata has no usable {name}"))
 }
 
 fn state(verifier: &str) -> String {
@@ -156,7 +164,12 @@ fn parameters<H>(visit: &Visit<H>, review: Review, more: &[(&str, &str)]) -> Str
 }
 
 async fn begin<H: Host>(visit: &Visit<'_, H>, review: Review, plan: &str) -> Result<Response, String> {
-    let (url, verifier) = (endpoint(visit, "authorization_endpoint").await?, visit.random_id() + &visit.random_id());
+    let metadata = issuer_metadata(visit).await?;
+    // An issuer without PKCE ignores the challenge, and a stolen code would then sign its thief in.
+    if !metadata.get("code_challenge_methods_supported").is_some_and(|all| all.items().contains(&"S256".into())) {
+        return Err("the issuer's metadata does not list S256 in code_challenge_methods_supported".into());
+    }
+    let (url, verifier) = (endpoint(&metadata, "authorization_endpoint")?, visit.random_id() + &visit.random_id());
     let (challenge, state) = (URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier)), state(&verifier));
     // Auth0 reads `audience` where the standard has `resource`.
     let audience = &visit.tables[visit.tables.settings.auth.audience];
@@ -168,7 +181,7 @@ async fn begin<H: Host>(visit: &Visit<'_, H>, review: Review, plan: &str) -> Res
         ("code_challenge", &challenge),
         ("code_challenge_method", "S256"),
     ];
-    let location = [&*url, if url.contains('?') { "&" } else { "?" }, &parameters(visit, review, &more)].concat();
+    let location = [url, if url.contains('?') { "&" } else { "?" }, &parameters(visit, review, &more)].concat();
     Ok(with_cookie(visit, redirect(location), &[&verifier, ".", plan_id(plan)].concat(), SIGN_IN_SECONDS))
 }
 
@@ -198,9 +211,14 @@ async fn exchange<H: Host>(
     verifier: &str,
 ) -> Result<Rc<Caller>, String> {
     let (tables, query) = (visit.tables, request.url.split_once('?').map_or("", |(_, query)| query).as_bytes());
-    let is_from_issuer = field(query, "iss").is_none_or(|issuer| issuer == tables[tables.settings.auth.issuer]);
-    if field(query, "state") != Some(state(verifier)) || !is_from_issuer {
+    if field(query, "state") != Some(state(verifier)) {
         return Err("the answer is not to the request that this browser made".into());
+    }
+    let metadata = issuer_metadata(visit).await?;
+    // RFC 9207, section 2.4.
+    let is_promised = metadata.get("authorization_response_iss_parameter_supported").and_then(Value::as_bool);
+    if field(query, "iss").map_or(is_promised == Some(true), |issuer| issuer != tables[tables.settings.auth.issuer]) {
+        return Err("the answer does not have the issuer's `iss`".into());
     }
     let code = field(query, "code")
         .ok_or_else(|| format!("the issuer said {:.64}", field(query, "error").unwrap_or_default()))?;
@@ -220,7 +238,7 @@ async fn exchange<H: Host>(
         review,
         &[("grant_type", "authorization_code"), ("code", &code), ("code_verifier", verifier)],
     );
-    let tokens = ask_issuer(visit, endpoint(visit, "token_endpoint").await?, Some((headers, form))).await?;
+    let tokens = ask_issuer(visit, endpoint(&metadata, "token_endpoint")?.into(), Some((headers, form))).await?;
     auth::verify(visit, &Trust::of_clients(visit), tokens.text("access_token").unwrap_or(""))
         .await
         .map_err(|refusal| refusal.description())
