@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { after, test } from "node:test";
 import { ISSUER, library, POOL_URL } from "./support/library.js";
-import { rpcRequest, startPool } from "./support/pool.js";
+import { REVISIONS, rpcRequest, startPool } from "./support/pool.js";
 
 const MIB = 1 << 20;
 const METADATA = "/.well-known/oauth-protected-resource";
@@ -33,6 +33,7 @@ function send({ headers, ...changes }) {
 
 for (const [what, changes, status, says] of [
   ["a batch", { body: `[${good.body}]` }, 400, /Batches/],
+  ["a call without an id", { body: good.body.replace('"id":1,', "") }, 400, /must have an `id`/],
   ["plain text", { headers: { "content-type": "text/plain" } }, 415, /application\/json/],
   ["a type that only starts like JSON's", { headers: { "content-type": "application/json-seq" } }, 415, /UTF-8/],
   ["another charset", { headers: { "content-type": "application/json; charset=utf-16" } }, 415, /UTF-8/],
@@ -83,6 +84,18 @@ for (const [what, changes] of Object.entries({
     assert.equal(response.headers.get("access-control-allow-origin"), changes.headers?.origin ?? null);
   });
 }
+
+test("a notification is accepted, and arguments that are no object are a protocol error", async () => {
+  for (const revision of REVISIONS) {
+    const body = JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } });
+    const accepted = await send({ body, headers: { "mcp-protocol-version": revision } });
+    assert.deepEqual([accepted.status, await accepted.text()], [202, ""]);
+    for (const args of [[], "note", 0]) {
+      const { error, text } = await pool.call(token, "whoami", args, { revision });
+      assert.equal(error?.code, -32602, text);
+    }
+  }
+});
 
 test("a client without a token is led to the RFC 9728 metadata", async () => {
   const { status, headers } = await fetch(`${pool.url}?access_token=${token}`, rpcRequest(undefined, "tools/list"));

@@ -38,6 +38,21 @@ test("the token that prepared a plan cannot get it run with tool calls", async (
   assert.deepEqual([await state(plan), sends(plan)], ["pending", 0]);
 });
 
+test("without a review page, a client that cannot ask is told so in its revision's way", async (t) => {
+  const pageless = await startBank({}, registryFile(readFileSync(BANK, "utf8").replace(/ +review: .*\n/, "")));
+  t.after(pageless.pool.stop);
+  const { id, hash } = await pageless.prepare(PROPOSAL);
+  const attempt = (revision) => pageless.pool.call(pageless.pool.token("clerk"), "approve", { id, hash }, { revision });
+  const [{ status, error }, ...older] = await Promise.all(REVISIONS.map(attempt));
+  assert.deepEqual(
+    [status, error?.code, error?.data.requiredCapabilities],
+    [400, -32021, { elicitation: { form: {} } }],
+  );
+  for (const meta of [error.data, ...older.map(({ result }) => result._meta)])
+    assert.equal(meta["poolc/reason"], "confirmation_required");
+  assert.equal((await pageless.approve("clerk", { id, hash })).plan.state, "executed");
+});
+
 test("a confirmation is good once, for one person and one plan, and only if it says yes", async () => {
   const [plan, other] = [await prepare(QUORUM), await prepare(QUORUM)];
   const { requestState } = await ask("manager", plan);

@@ -3,6 +3,7 @@
 use poolc_engine::Value;
 
 use super::CAPABILITIES_KEY;
+use super::message::{MISSING_CAPABILITY, RpcError};
 use crate::plans::builtins::Question;
 
 const KEY: &str = "confirm";
@@ -11,6 +12,13 @@ const KEY: &str = "confirm";
 pub(super) fn is_supported(params: &Value) -> bool {
     let declared = params.get("_meta").and_then(|meta| meta.get(CAPABILITIES_KEY)?.get("elicitation"));
     matches!(declared, Some(modes @ Value::Map(_)) if modes.entries().is_empty() || modes.get("form").is_some())
+}
+
+/// For a call that cannot go on without a form, from a client that has not declared them.
+pub(super) fn undeclared(message: String, mut data: Value<'static>) -> RpcError {
+    let modes = Value::map([("form", Value::Map(Vec::new()))]);
+    data.insert("requiredCapabilities", Value::map([("elicitation", modes)]));
+    RpcError::new(400, MISSING_CAPABILITY, message).with_data(data)
 }
 
 /// The form has a required field with no default, so a client that accepts without asking approves nothing.

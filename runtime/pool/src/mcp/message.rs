@@ -14,6 +14,7 @@ pub(super) const METHOD_NOT_FOUND: i32 = -32601;
 pub(super) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const INTERNAL_ERROR: i32 = -32603;
 const HEADER_MISMATCH: i32 = -32020;
+pub(super) const MISSING_CAPABILITY: i32 = -32021;
 const UNSUPPORTED_VERSION: i32 = -32022;
 
 pub(crate) const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
@@ -94,6 +95,10 @@ impl<'a> Message<'a> {
         let Some(Value::Text(method)) = message.remove("method") else {
             return Err(invalid(id.as_ref(), "The message must have a `method`."));
         };
+        // Nothing runs without an id, and 202 would say that it had.
+        if id.is_none() && !method.starts_with("notifications/") {
+            return Err(invalid(None, "A request must have an `id`."));
+        }
         match message.remove("params").unwrap_or(Value::Map(Vec::new())) {
             params @ Value::Map(_) => Ok(Self { id, method, params }),
             _ => Err(invalid(id.as_ref(), "`params` must be an object.")),

@@ -13,10 +13,12 @@ use crate::context::{self, Freshness};
 use crate::denial::{Cause, ToolError};
 use crate::evidence::Evidence;
 use crate::http::{Response, quote};
+use crate::plans::builtins::CONFIRMATION_REQUIRED;
 use crate::pool::Visit;
 use crate::{Host, call, discover};
 
 const CORRELATION_KEY: &str = "poolc/correlationId";
+const REASON_KEY: &str = "poolc/reason";
 /// MCP has no standard one.
 const IDEMPOTENCY_KEYS: [&str; 3] = ["poolc/idempotencyKey", "idempotencyKey", "idempotency_key"];
 
@@ -58,6 +60,7 @@ pub(super) async fn call<H: Host>(
         return reply.error(RpcError::new(200, INVALID_PARAMS, "`params.name` must name a tool."));
     };
     let arguments = params.remove("arguments").filter(|arguments| !matches!(arguments, Value::Null));
+    let is_misshapen = !matches!(arguments, None | Some(Value::Map(_)));
     let key =
         IDEMPOTENCY_KEYS.iter().find_map(|key| params.get("_meta")?.get(key)).filter(|key| !matches!(key, Value::Null));
     if key.is_some_and(|key| key.as_str().is_none_or(str::is_empty)) {
@@ -80,7 +83,11 @@ pub(super) async fn call<H: Host>(
             return auth::step_up(visit.tables, scopes, &sentence(visit, &failure));
         }
         Cause::Denied(Reason::UnknownTool, _) => true,
-        Cause::Denied(Reason::InvalidArguments, _) => reply.revision == Revision::June2025,
+        Cause::Denied(Reason::InvalidArguments, _) => is_misshapen || reply.revision == Revision::June2025,
+        Cause::Failed(CONFIRMATION_REQUIRED) if !reply.revision.has_handshake() => {
+            let data = meta(visit, Some((REASON_KEY, failure.code().into()))).to_static();
+            return reply.error(elicitation::undeclared(sentence(visit, &failure), data));
+        }
         _ => false,
     };
     error(visit, &reply, &failure, protocol_error.then_some(INVALID_PARAMS))
@@ -103,7 +110,7 @@ fn success<H>(visit: &Visit<H>, reply: &Reply, evidence: &Evidence) -> Response 
 
 /// A JSON-RPC error if there is a `code`, else a result that the model can read.
 fn error<H>(visit: &Visit<H>, reply: &Reply, failure: &ToolError, code: Option<i32>) -> Response {
-    let (text, mut meta) = (sentence(visit, failure), meta(visit, Some(("poolc/reason", failure.code().into()))));
+    let (text, mut meta) = (sentence(visit, failure), meta(visit, Some((REASON_KEY, failure.code().into()))));
     if let Some(plan) = failure.plan.as_deref().and_then(|json| Value::parse(json).ok()) {
         meta.insert("poolc/plan", plan);
     }

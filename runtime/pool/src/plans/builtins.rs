@@ -14,6 +14,7 @@ use crate::evidence::Evidence;
 use crate::pool::Visit;
 use crate::review::visible;
 
+pub(crate) const CONFIRMATION_REQUIRED: &str = "confirmation_required";
 const CONFIRMATION_MS: u64 = 600_000;
 /// Longer arguments would not be read in a dialog.
 const MAX_SHOWN_BYTES: usize = 8_000;
@@ -113,7 +114,7 @@ async fn consent<H: Host>(
     }
     if plans.review.is_none() {
         return Err(ToolError::new(
-            "confirmation_required",
+            CONFIRMATION_REQUIRED,
             "A person must approve this, and this client cannot ask one. Use a client that supports MCP elicitation.",
         ));
     }
