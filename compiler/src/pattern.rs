@@ -167,17 +167,44 @@ fn compile(source: &str, dialect: Dialect, out: &mut Builder) -> Result<(Id<Patt
     Ok((out.row(Pattern { source, ascii, wide, stride: stride as u32, start, transitions }), cost))
 }
 
+/// What came last in a class, which decides whether a `-` makes a range or is a member.
+#[derive(Clone, Copy, PartialEq)]
+enum Last {
+    Character,
+    Dash,
+    Other,
+}
+
+/// The bytes of the escape that the text starts with.
+fn escape_length(text: &str, letter: char) -> usize {
+    let digits = |most: usize| text.bytes().skip(2).take(most).take_while(u8::is_ascii_alphanumeric).count();
+    match letter {
+        'x' | 'u' | 'p' | 'P' if text[2..].starts_with('{') => text.find('}').map_or(2, |end| end + 1),
+        'p' | 'P' => 2 + digits(1),
+        'x' => 2 + digits(2),
+        'u' => 2 + digits(4),
+        _ => 1 + letter.len_utf8(),
+    }
+}
+
 /// Rewrites what either dialect means differently from `regex-syntax`: above all, `\d`, `\w` and `\b` are ASCII.
 fn translate(source: &str, dialect: Dialect) -> String {
     let is_ecma = dialect == Dialect::Ecma;
     let space = if is_ecma { r"\t-\r\p{Zs}\x{2028}\x{2029}\x{feff}" } else { r"\t\n\f\r\x20" };
-    let (mut out, mut rest, mut in_class) = (String::new(), source, false);
+    let (mut out, mut rest, mut in_class, mut last) = (String::new(), source, false, Last::Other);
     while let Some(character) = rest.chars().next() {
         let (before, next) = (rest, rest[character.len_utf8()..].chars().next());
         rest = &rest[character.len_utf8()..];
         let mut skip = |bytes: usize, text: &str| {
             out += text;
             rest = &before[bytes..];
+        };
+        last = match (character, next) {
+            ('-', Some(end)) if last == Last::Character && end != ']' => Last::Dash,
+            ('\\', Some('d' | 'D' | 'w' | 'W' | 's' | 'S' | 'p' | 'P')) => Last::Other,
+            ('[', Some(':')) if !is_ecma => Last::Other,
+            _ if !in_class || last == Last::Dash || character == ']' => Last::Other,
+            _ => Last::Character,
         };
         match (character, next) {
             ('\\', Some(letter @ ('d' | 'D' | 'w' | 'W' | 's' | 'S'))) => {
@@ -193,20 +220,23 @@ fn translate(source: &str, dialect: Dialect) -> String {
             ('\\', Some('c')) if is_ecma && before[2..].starts_with(|c: char| c.is_ascii_alphabetic()) => {
                 skip(3, &format!(r"\x{:02x}", before.as_bytes()[2] % 32));
             }
-            ('\\', Some(escaped)) => skip(1 + escaped.len_utf8(), &format!("\\{escaped}")),
+            ('\\', Some(escaped)) => {
+                let length = escape_length(before, escaped);
+                skip(length, &before[..length]);
+            }
             ('[', _) if !in_class && is_ecma && before.starts_with("[^]") => skip(3, "(?s:.)"),
             ('[', Some(']')) if !in_class && is_ecma => skip(2, "[a&&b]"),
             ('[', _) if !in_class => {
                 // In RE2, a `]` that comes first is a member.
                 let opening = ["[^]", "[]", "["].into_iter().find(|opening| before.starts_with(opening)).unwrap_or("[");
-                in_class = true;
-                skip(opening.len(), opening);
+                (in_class, last) = (true, if opening.ends_with(']') { Last::Character } else { Last::Other });
+                skip(opening.len(), &opening.replace(']', r"\]"));
             }
             ('[', Some(':')) if !is_ecma && before.contains(":]") => {
                 let named = before.split_inclusive(":]").next().unwrap_or(before);
                 skip(named.len(), named);
             }
-            ('[' | '&' | '~', _) | ('-', Some('-')) if in_class => skip(1, &format!("\\{character}")),
+            ('[' | '&' | '~' | '-', _) if in_class && last != Last::Dash => skip(1, &format!("\\{character}")),
             ('.', _) if is_ecma && !in_class => skip(1, r"[^\n\r\x{2028}\x{2029}]"),
             _ => {
                 in_class &= character != ']';

@@ -96,6 +96,7 @@ impl Lowering<'_, '_, '_> {
 
     /// `has(object.name)`, or with `by_key`, `"name" in object`, which an open object allows for any name.
     pub fn has(&mut self, node: &IdedExpr, parent: &IdedExpr, object: Term, name: &str, by_key: bool) -> Term {
+        self.whole_arguments.retain(|whole| whole.id != parent.id);
         let known = match self.find(&object, name) {
             Lookup::Open(_) if !by_key => {
                 let mistake = self.no_such_field(node, parent, &object, name, true);
@@ -126,6 +127,7 @@ impl Lowering<'_, '_, '_> {
     }
 
     fn field(&mut self, node: &IdedExpr, parent: &IdedExpr, object: Term, name: &str, by_key: bool) -> Term {
+        self.whole_arguments.retain(|whole| whole.id != parent.id);
         let guarded = self.is_guarded(parent, Some(Step::Field(name.to_owned())));
         let ty = match (self.find(&object, name), &object.ty.base) {
             (_, Base::Map(_, value)) => {
@@ -146,12 +148,12 @@ impl Lowering<'_, '_, '_> {
                 }
                 Type::of(member.view, &self.unit.out)
             }
-            (Lookup::Open(view), _) if by_key => {
+            (Lookup::Open(view), _) if by_key || guarded => {
                 self.fallible |= !guarded;
                 Type::of(view, &self.unit.out)
             }
             // Its `has` says all that there is to say.
-            (Lookup::Impossible | Lookup::Open(_), _) if guarded => Base::Never.into(),
+            (Lookup::Impossible, _) if guarded => Base::Never.into(),
             (Lookup::Unknown, _) => Base::Never.into(),
             (missing, _) => {
                 let mistake = self.no_such_field(node, parent, &object, name, matches!(missing, Lookup::Open(_)));

@@ -4,9 +4,9 @@ use cel::common::ast::{CallExpr, IdedExpr, operators as op};
 use poolc_engine::tables::*;
 use poolc_spec::{Code, suggest};
 
-use super::Base;
 use super::lower::{Lowering, Term};
 use super::syntax::Mistake;
+use super::{Base, Type};
 use crate::pattern::Dialect;
 
 /// Each function, with how it is called.
@@ -135,7 +135,7 @@ impl Lowering<'_, '_, '_> {
         let is_total =
             value.ty.base.is_scalar() && target == Base::Text || value.ty.base.is_number() && target == Base::Double;
         if value.ty.base == target {
-            return Term { ty: target.into(), ..value };
+            return Term { ty: Type { names: value.ty.names, ..target.into() }, ..value };
         }
         self.fallible |= !is_total;
         self.term(Expr::Convert(conversion, value.expr), target)

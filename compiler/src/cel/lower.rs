@@ -20,6 +20,8 @@ pub(super) struct Lowering<'l, 'a, 'f> {
     /// Loop variables, outermost first.
     locals: Vec<(String, Type)>,
     depth: usize,
+    /// Where a capability has `set`: each `args` that no field's name has followed yet.
+    pub whole_arguments: Vec<IdedExpr>,
     /// Whether anything lowered so far might fail.
     pub fallible: bool,
 }
@@ -38,11 +40,16 @@ impl<'l, 'a, 'f> Lowering<'l, 'a, 'f> {
         mistakes: &'l mut FxHashMap<u64, Mistake>,
         undeclared: &'l mut FxHashMap<u64, Option<Mistake>>,
     ) -> Self {
-        Self { unit, reach, mistakes, undeclared, facts: Vec::new(), locals: Vec::new(), depth: 0, fallible: false }
+        let (facts, locals, whole_arguments) = Default::default();
+        Self { unit, reach, mistakes, undeclared, facts, locals, depth: 0, whole_arguments, fallible: false }
     }
 
     pub fn root(&mut self, node: &IdedExpr, is_condition: bool) -> Typed {
         let Term { expr, ty } = if is_condition { self.condition(node) } else { self.lower(node) };
+        if let Some(whole) = self.whole_arguments.pop().filter(|_| self.mistakes.is_empty()) {
+            let message = "`args` as a whole would lack the arguments of `set`";
+            self.fail(Code::UnsupportedCel, &whole, message, "read each argument by its name, as `args.NAME`");
+        }
         Typed { expr, ty, fallible: self.fallible }
     }
 
@@ -207,7 +214,10 @@ impl<'l, 'a, 'f> Lowering<'l, 'a, 'f> {
         }
         let ty = match (Variable::from_name(name), Catalog::from_name(name).filter(|&set| set != Catalog::Tiers)) {
             (Some(Variable::Args), _) => match self.reach {
-                Reach::Call(arguments) => Type { view: arguments.view.clone(), ..Base::Object.into() },
+                Reach::Call(arguments) => {
+                    self.whole_arguments.extend((!arguments.set.is_empty()).then(|| node.clone()));
+                    Type { view: arguments.view.clone(), ..Base::Object.into() }
+                }
                 Reach::UnknownArguments => Base::Never.into(),
                 Reach::Context(what) => {
                     let help = "it can read the context alone; to compute from arguments, use `with` on the route";

@@ -68,7 +68,7 @@ impl Lowering<'_, '_, '_> {
         {
             let is_the_tier = self.unit.out[subject.expr] == Expr::Variable(Variable::Tier);
             if is_the_tier && matches!(self.unit.out[other.expr], Expr::Text(_)) {
-                let rank = self.check_literal(&subject.ty, other_node, other.expr);
+                let rank = self.check_literal(&Type::name_in(Catalog::Tiers), other_node, other.expr);
                 return self.term(Expr::Tier(comparison, rank.unwrap_or(0)), Base::Bool);
             }
             if comparison.is_equality() && !is_tier(subject) {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use poolc_compiler::{compile_text, spell};
 use serde_json::{Value as Json, json};
 
-use crate::support::{Pick, compiled, registry, verdict};
+use crate::support::{Pick, compiled, merge, registry, verdict};
 
 const TEXTS: [&str; 9] = ["", "a", "ab", "Ab", "ba", "é", "12", "-3", "abc1"];
 const ROLES: [&str; 3] = ["a", "ab", "admin"];
@@ -196,6 +196,13 @@ fn patterns_mean_what_re2_means() {
         (r"^[[:alpha:]]+$", "ab", true),
         (r"^[]a]+$", "]a", true),
         (r"^[a&&b]$", "&", true),
+        (r"^[+--]$", ",", true),
+        (r"^[a-z--]+$", "-a", true),
+        (r"^[--/]$", ".", true),
+        (r"^[\x41-\x{5a}--/]$", ".", true),
+        (r"^[\pL-z]$", "-", true),
+        (r"^[]-a]$", "^", true),
+        (r"^[\d--]$", "-", true),
         (r"a$", "a\n", false),
         ("", "", true),
     ];
@@ -213,6 +220,8 @@ fn what_could_go_wrong_at_run_time_is_refused() {
         ("size(args.nullable) > 1", "unguarded-field"),
         ("has(args.nope)", "unknown-field"),
         ("has(args.map.key)", "unknown-field"),
+        ("'key' in args.map && has(args.map.key.deeper)", "type-mismatch"),
+        ("'key' in args.map && args.map.key == '1'", "type-mismatch"),
         ("args.n + args.d > 1", "type-mismatch"),
         ("args.n == '1'", "type-mismatch"),
         ("args.n", "type-mismatch"),
@@ -225,4 +234,29 @@ fn what_could_go_wrong_at_run_time_is_refused() {
         let errors = compile_text(&registry(json!({"input": input()}), rule(when))).err().unwrap_or_default();
         assert!(errors.lines().count() == 1 && errors.contains(code), "{when}: {errors}");
     }
+}
+
+#[test]
+fn a_tier_keeps_its_meaning_through_a_conversion_or_set() {
+    for when in ["string(tier) == 'pro'", "dyn(tier) == 'pro'", "args.plan == 'pro'", "dyn(args.plan) in ['pro']"] {
+        let mut more = rule(when);
+        more["tiers"] = json!(["free", "pro", "max"]);
+        let tables = compiled(json!({"set": {"plan": "string(tier)"}}), more).tables;
+        let verdicts = ["free", "pro", "max"].map(|tier| verdict(&tables, &json!({"tier": tier}), &json!({})));
+        assert_eq!(verdicts, ["read", "forbidden", "read"], "{when}");
+    }
+}
+
+#[test]
+fn args_as_a_whole_is_refused_where_it_would_lack_what_is_set() {
+    let errors = |capability: Json, more| {
+        let mut fenced = json!({"input": input(), "set": {"owner": "user"}});
+        merge(&mut fenced, capability);
+        compile_text(&registry(fenced, more)).err().unwrap_or_default()
+    };
+    for when in ["args.exists(key, key == 'owner')", "size(args) > 9", "args.s in args", "args[args.s] == 'u1'"] {
+        assert!(errors(json!({}), rule(when)).contains("`set`"), "{when}");
+    }
+    assert!(errors(json!({"route": {"to": "backend run", "with": {"filter": "args"}}}), json!({})).contains("`set`"));
+    assert_eq!(errors(json!({}), rule("'owner' in args && args['owner'] == args.s && has(args.optional)")), "");
 }
