@@ -21,8 +21,8 @@ pub fn configuration(deployment: &Deployment) -> Value {
         "compatibility_date": COMPATIBILITY_DATE,
         // What is uploaded is byte for byte what was built.
         "no_bundle": true,
-        // Audit events go to the Worker's log when no queue takes them.
-        "observability": { "enabled": true },
+        // Audit events go to the Worker's log when no queue takes them. Invocation logs would hold request headers.
+        "observability": { "enabled": true, "logs": { "enabled": true, "invocation_logs": false } },
         // A preview URL would keep an old policy reachable.
         "preview_urls": false,
     });
@@ -36,10 +36,9 @@ pub fn configuration(deployment: &Deployment) -> Value {
             absent => *absent = json!([entry]),
         }
     }
-    if configuration.get("d1_databases").is_some() {
-        // The sweep: expiry, retries and pruning.
-        configuration["triggers"] = json!({ "crons": ["* * * * *"] });
-    }
+    // The sweep: expiry, retries and pruning. Only an empty list removes the trigger of an earlier deployment.
+    let crons = Vec::from_iter(configuration.get("d1_databases").map(|_| "* * * * *"));
+    configuration["triggers"] = json!({ "crons": crons });
     configuration
 }
 
@@ -117,6 +116,13 @@ mod tests {
         );
         assert_eq!(made["triggers"], json!({ "crons": ["* * * * *"] }));
         assert_eq!(made["d1_databases"][1]["database_id"], "d1");
+    }
+
+    #[test]
+    fn a_pool_without_plans_has_no_cron_and_no_pool_logs_headers() {
+        let made = configured("shop", []);
+        assert_eq!(made["triggers"], json!({ "crons": [] }));
+        assert_eq!(made["observability"]["logs"]["invocation_logs"], false);
     }
 
     #[test]

@@ -51,6 +51,16 @@ impl Unit<'_, '_> {
         }
     }
 
+    /// Wrangler is stricter about the Worker that it deploys than about those that it binds.
+    pub(super) fn check_own_name(&mut self, name: &Text) {
+        let errors = self.errors();
+        self.check_resource_name(name, "a Worker", 63);
+        if self.errors() == errors && name.contains(|c: char| c.is_ascii_uppercase()) {
+            let help = format!("write `{}`", name.to_ascii_lowercase());
+            self.error(Code::InvalidName, name.span, "Wrangler deploys no Worker with a capital in its name", help);
+        }
+    }
+
     /// Several runtimes may share a binding, if it is to the same resource.
     pub(super) fn bind(&mut self, name: &str, place: Span, target: Target, runtime: Option<Id<Runtime>>) -> Str {
         match self.bindings.get(name) {

@@ -218,7 +218,7 @@ impl Unit<'_, '_> {
             (pool.and_then(|it| it.context.get()?.cache.get()), pool.and_then(|it| it.plans.get()?.database.get()));
         let stores = [cache, database].into_iter().flatten().map(|name| &**name);
         for environment in self.registry.environments.items().iter().filter_map(|entry| entry.value.as_ref()) {
-            environment.worker.get().into_iter().for_each(|worker| self.check_resource_name(worker, "a Worker", 63));
+            environment.worker.get().into_iter().for_each(|worker| self.check_own_name(worker));
             if let Some(pool) = environment.pool.get() {
                 pool.url.get().into_iter().for_each(|url| self.public_address(url));
                 pool.auth.get().into_iter().for_each(|auth| self.check_auth(auth));

@@ -1,9 +1,10 @@
 //! What the samples leave out: large catalogs, versions, connector states, `set` and `with`, live contexts.
 
+use poolc_compiler::compile_text;
 use poolc_engine::{Call, Context, Origin, Outcome, outgoing, resolve};
 use serde_json::{Value as Json, json};
 
-use crate::support::{compiled, decide, value, verdict};
+use crate::support::{compiled, decide, registry, value, verdict};
 
 fn names(prefix: &str) -> Vec<String> {
     (0..300).map(|n| format!("{prefix}{n}")).collect()
@@ -147,4 +148,12 @@ fn with_open_arguments_only_what_is_certain_denies() {
     };
     let conditions = ["args.n > 1", "args.n > 1 || user == 'u'", "args.n > 1 && 1 / 0 > 1", "user == 'u' && 1 / 0 > 1"];
     assert_eq!(conditions.map(outcome), [Outcome::Read, Outcome::Denied, Outcome::Read, Outcome::Denied]);
+}
+
+#[test]
+fn a_worker_is_named_as_wrangler_demands() {
+    let errors =
+        |worker| compile_text(&registry(json!({}), json!({"environments": {"staging": {"worker": worker}}}))).err();
+    assert_eq!(errors("shop_staging-2"), None);
+    assert!(errors("Shop").unwrap().contains("invalid-name"));
 }
