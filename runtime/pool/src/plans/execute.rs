@@ -93,8 +93,10 @@ pub(crate) async fn conclude<H: Host>(visit: &Visit<'_, H>, plan: &mut Plan, it:
     let is_too_large = result.as_ref().is_some_and(|result| result.len() > MAX_RESULT_BYTES);
     let detail = Value::from(if is_too_large { Some(UNUSABLE_RESULT.to_owned()) } else { it.detail });
     let result = result.filter(|_| !is_too_large);
-    while matches!((plan.state, it.state), (State::Executing, _) | (State::Unknown, State::Accepted))
-        || (State::Accepted..=State::Unknown).contains(&plan.state) && it.state.is_finished()
+    while matches!(
+        (plan.state, it.state),
+        (State::Executing, _) | (State::Unknown, State::Accepted) | (State::Accepted, State::Unknown)
+    ) || (State::Accepted..=State::Unknown).contains(&plan.state) && it.state.is_finished()
     {
         // What the Pipeline wrote itself needs no reconciliation.
         let state = if it.state == State::Executed && plan.is("canonical") { State::Reconciled } else { it.state };

@@ -16,6 +16,8 @@ pub(crate) const GRACE_MS: u64 = 60_000;
 const REPEAT_MS: u64 = 60_000;
 /// A voter may get a role back.
 const RECOUNT_MS: u64 = 3_600_000;
+/// A day more than any queue keeps a message.
+const UNREPORTED_MS: u64 = 15 * 86_400_000;
 const KEPT_MS: u64 = 30 * 86_400_000;
 pub(super) const SWEPT_AT_ONCE: u32 = 100;
 
@@ -62,7 +64,8 @@ fn schedule(plan: &Plan, now: u64, busy_ms: u64) -> [Value<'static>; 3] {
     let (repeat_until, due, prune_after) = match plan.state {
         State::Pending => (Some(plan.expires() + REPEAT_MS), Some(plan.expires().min(now + busy_ms)), None),
         State::Executing => (None, Some(now + busy_ms), None),
-        State::Accepted | State::Unknown => (None, None, None),
+        State::Accepted => (None, Some(now + UNREPORTED_MS), None),
+        State::Unknown => (None, None, None),
         _ => (Some(now + REPEAT_MS), None, Some(now + KEPT_MS)),
     };
     [repeat_until.filter(|_| !plan.is("keyed")), due, prune_after].map(|millis| millis.map(time).into())

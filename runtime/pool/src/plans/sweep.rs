@@ -32,8 +32,8 @@ async fn resume<H: Host>(visit: &Visit<'_, H>, plan: &mut Plan) -> Result<(), Ou
             Progress::LacksVotes => store::rest(visit, plan).await,
             Progress::Other => Ok(()),
         },
-        // Its request is gone, and may have sent it first.
-        State::Executing if plan.is_write() => {
+        // Its request is gone, and may have sent it first. Or whoever accepted it has never reported.
+        State::Executing | State::Accepted if plan.is_write() => {
             conclude(visit, plan, Conclusion::new(State::Unknown, None)).await.map(drop)
         }
         State::Executing => {

@@ -113,3 +113,22 @@ fn a_plan_in_format_1_is_carried_through() {
     world.check_the_end();
     assert_eq!((&world.violations, &*world.states()[0].1), (&Vec::new(), "promoted"));
 }
+
+#[test]
+fn a_queued_write_that_nobody_reports_comes_before_an_operator() {
+    const DAY: u64 = 86_400_000;
+    let database = Database::new();
+    let world = RefCell::new(World::new(&database, 1));
+    let mut schedule = Schedule::new(&world, 1);
+    schedule.prepare("batch", 5, None);
+    schedule.run(usize::MAX);
+    schedule.decide(REQUESTER, "approve");
+    schedule.run(usize::MAX);
+    for (pause, state) in [(14 * DAY, "accepted"), (DAY, "unknown")] {
+        schedule.sweep_after(pause);
+        schedule.run(usize::MAX);
+        assert_eq!(world.borrow().states()[0].1, state);
+    }
+    schedule.heal(&TO_THE_END);
+    assert_eq!((&world.borrow().violations, &*world.borrow().states()[0].1), (&Vec::new(), "promoted"));
+}
