@@ -47,7 +47,7 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
 /** A Worker may make 1,000 KV operations in one invocation. */
-const MOST_DELETED = 900;
+const KV_OPERATIONS = 900;
 
 /**
  * What can be done with a binding that is not a service. Each resolves to its result, if it has one.
@@ -57,9 +57,14 @@ const OPERATIONS = {
   get: (/** @type {KVNamespace} */ kv, { key }) => kv.get(key),
   put: (/** @type {KVNamespace} */ kv, { key, seconds }, value) => kv.put(key, value, { expirationTtl: seconds }),
   async forget(/** @type {KVNamespace} */ kv, { key: prefix }) {
-    const page = await kv.list({ prefix, limit: MOST_DELETED });
-    await Promise.all(page.keys.map(({ name }) => kv.delete(name)));
-    return page.list_complete;
+    // Keys that were deleted or have expired can leave a page short, or empty.
+    for (let left = KV_OPERATIONS, cursor = ""; left > 1;) {
+      const page = await kv.list({ prefix, limit: left - 1, cursor: cursor || null });
+      await Promise.all(page.keys.map(({ name }) => kv.delete(name)));
+      if (page.list_complete) return true;
+      [left, cursor] = [left - 1 - page.keys.length, page.cursor];
+    }
+    return false;
   },
   send: async (/** @type {Queue} */ queue, _, json) => void (await queue.send(JSON.parse(json))),
   start: async (/** @type {Workflow} */ flow, { key: id }, json) =>
