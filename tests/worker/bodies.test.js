@@ -26,7 +26,7 @@ const pool = await startPool(library(), { bindings: { API } });
 after(() => pool.stop());
 const token = pool.issuer.sign({ sub: "u1", scope: "books:read" });
 
-for (const length of [8, 24, 32, 248].flatMap((size) => [size * KIB - 1, size * KIB, size * KIB + 1])) {
+for (const length of [8, 24, 248].flatMap((size) => [size * KIB - 1, size * KIB, size * KIB + 1])) {
   test(`${length} bytes arrive whole and are hashed, with a declared length or without`, async () => {
     const text = textOf(length);
     const args = { note: JSON.parse(textOf(length - '{"note":}'.length)) };

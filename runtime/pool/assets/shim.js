@@ -22,7 +22,7 @@ import module from "./pool.wasm";
  * @typedef {{kind: "body", limit: number}} Read
  * @typedef {{timeout: number} & (Fetch | Operate | Verify | Read | {kind: "digest"} | {kind: "sleep"})} Effect
  * @typedef {{status: number, chunks: Uint8Array[]}} Outcome
- * @typedef {{ended: boolean, abort?: AbortController}} Progress
+ * @typedef {{operation: number, deadline: number, stop?: () => void}} Pending
  * @typedef {Record<string, any>} Env
  */
 
@@ -38,6 +38,8 @@ const SMALL = 64 << 10;
 const SWOLLEN = 32 * MIB;
 /** How long past its last deadline a request is taken to have been cancelled by the runtime. */
 const GRACE_MS = 5000;
+/** Timers are costly, so a request has one. It is set no further off than this, and most requests end before it. */
+const TICK_MS = 1000;
 const MAX_KEYS = 64;
 /** The buffers for a body of unknown length. */
 const [FIRST_READ, LARGEST_READ] = [8 << 10, 128 << 10];
@@ -161,7 +163,12 @@ class Job {
     this.reply = reply;
     this.done = done;
     this.replied = false;
-    this.waiting = 0;
+    /** @type {Set<Pending>} */
+    this.waiting = new Set();
+    /** @type {ReturnType<typeof setTimeout> | null} */
+    this.timer = null;
+    this.alarm = Infinity;
+    this.hasFetched = false;
     this.held = 0;
     this.overdue = 0;
     jobs.add(this);
@@ -179,9 +186,10 @@ class Job {
     this.step(() => core.wasm.pool_start(this.id, core.write(head)));
   }
 
-  /** @param {number} operation @param {Outcome} outcome */
-  resume(operation, { status, chunks }) {
-    this.waiting--;
+  /** Only an effect's first outcome counts. @param {Pending} pending @param {Outcome} outcome */
+  resume(pending, { status, chunks }) {
+    if (!this.waiting.delete(pending)) return;
+    if (status < 0) pending.stop?.();
     this.step(() => {
       const input = this.core.input(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
       let length = 0;
@@ -189,7 +197,7 @@ class Job {
         input.set(chunk, length);
         length += chunk.length;
       }
-      return this.core.wasm.pool_resume(this.id, operation, status, length);
+      return this.core.wasm.pool_resume(this.id, pending.operation, status, length);
     });
   }
 
@@ -201,7 +209,8 @@ class Job {
       /** @type {[number, Notice | Effect, number, number][]} */
       const posted = core.output(enter());
       for (const [operation, head, address, length] of posted) {
-        const body = length === 0 ? null : core.bytes(address, length).slice();
+        // Whatever needs these bytes after this turn must copy them.
+        const body = length === 0 ? null : core.bytes(address, length);
         if (head.kind === "log") console.log(printable(decoder.decode(body ?? undefined)));
         else if (head.kind === "reply") this.answer(new Response(body, head));
         else this.launch(operation, head, body);
@@ -211,7 +220,7 @@ class Job {
       this.hold(size - core.size);
       core.size = size;
       if (size > core.maxSize) this.retire("swollen");
-      if (this.waiting > 0) return;
+      if (this.waiting.size > 0) return;
     } catch (error) {
       this.retire(String(error));
     }
@@ -219,6 +228,7 @@ class Job {
       const problem = { error: "server_error", error_description: "The server failed on this request." };
       this.answer(Response.json(problem, { status: 500 }));
     }
+    clearTimeout(this.timer);
     this.release();
     this.done();
   }
@@ -238,33 +248,45 @@ class Job {
 
   /** Every effect ends by its deadline. @param {number} operation @param {Effect} effect @param {Bytes | null} body */
   launch(operation, effect, body) {
-    this.waiting++;
-    this.overdue = Math.max(this.overdue, Date.now() + effect.timeout + GRACE_MS);
-    /** @type {Progress} */
-    const progress = { ended: false };
-    /** @param {Outcome} outcome */
-    const end = (outcome) => {
-      if (progress.ended) return;
-      progress.ended = true;
-      clearTimeout(timer);
-      if (outcome.status < 0) progress.abort?.abort();
-      this.resume(operation, outcome);
-    };
-    const timer = setTimeout(() => end(TIMEOUT), effect.timeout);
-    this.perform(effect, body, progress)?.then(end, () => end(BROKEN));
+    const now = Date.now();
+    const pending = { operation, deadline: now + effect.timeout };
+    this.waiting.add(pending);
+    this.overdue = Math.max(this.overdue, pending.deadline + GRACE_MS);
+    this.wakeBy(pending.deadline, now);
+    this.perform(effect, body, pending)?.then(
+      (outcome) => this.resume(pending, outcome),
+      () => this.resume(pending, BROKEN),
+    );
   }
 
-  /** @param {Effect} effect @param {Bytes | null} body @param {Progress} progress */
-  perform(effect, body, progress) {
+  /** @param {number} deadline @param {number} now */
+  wakeBy(deadline, now) {
+    if (deadline >= this.alarm) return;
+    if (this.timer !== null) clearTimeout(this.timer);
+    this.alarm = Math.min(deadline, now + TICK_MS);
+    this.timer = setTimeout(() => this.wake(), this.alarm - now);
+  }
+
+  wake() {
+    const now = Math.max(Date.now(), this.alarm);
+    [this.timer, this.alarm] = [null, Infinity];
+    for (const pending of this.waiting) {
+      if (pending.deadline <= now) this.resume(pending, TIMEOUT);
+      else if (jobs.has(this)) this.wakeBy(pending.deadline, now);
+    }
+  }
+
+  /** @param {Effect} effect @param {Bytes | null} body @param {Pending} pending */
+  perform(effect, body, pending) {
     switch (effect.kind) {
       case "body":
-        return this.read(this.request, 0, effect.limit, progress);
+        return this.receive(effect.limit, pending);
       case "fetch":
-        return this.fetch(effect, body, progress);
+        return this.fetch(effect, body?.slice() ?? null, pending);
       case "operate":
         return this.operate(effect, body);
       case "verify":
-        return verify(effect, body ?? NOTHING);
+        return verify(effect, body?.slice() ?? NOTHING);
       case "digest":
         return digest(body ?? NOTHING);
       case "sleep":
@@ -272,15 +294,18 @@ class Job {
     }
   }
 
-  /** @param {Fetch} effect @param {Bytes | null} body @param {Progress} progress */
-  async fetch({ binding, object, url, method, headers, limit, session }, body, progress) {
+  /** @param {Fetch} effect @param {Bytes | null} body @param {Pending} pending */
+  async fetch({ binding, object, url, method, headers, limit, session }, body, pending) {
     const bound = binding === null ? globalThis : this.env[binding];
     const target = object === null ? bound : bound?.getByName?.(object);
     if (typeof target?.fetch !== "function") return UNBOUND;
-    const abort = (progress.abort = new AbortController());
+    // A signal is costly, and the runtime cancels what a request leaves open. Only several would use up its connections.
+    const abort = this.hasFetched ? new AbortController() : null;
+    this.hasFetched = true;
+    pending.stop = () => abort?.abort();
     /** @type {Response} */
-    const response = await target.fetch(url, { method, headers, body, signal: abort.signal, redirect: "manual" });
-    const outcome = await this.read(response, response.status, limit, progress);
+    const response = await target.fetch(url, { method, headers, body, signal: abort?.signal, redirect: "manual" });
+    const outcome = await this.read(response, response.status, limit, pending);
     if (!session) return outcome;
     return {
       ...outcome,
@@ -297,11 +322,25 @@ class Job {
   }
 
   /**
-   * A body, unless it is over its limit or the isolate's budget.
-   * @param {Request | Response} message @param {number} status @param {number} limit @param {Progress} progress
+   * The request's body. HTTP holds it to its declared length, so it can be read in one piece.
+   * @param {number} limit @param {Pending} pending
    * @returns {Promise<Outcome>}
    */
-  async read({ body, headers }, status, limit, progress) {
+  async receive(limit, pending) {
+    const declared = Number(this.request.headers.get("content-length"));
+    if (!(declared > 0)) return this.read(this.request, 0, limit, pending);
+    const refusal = this.admit(declared, declared, limit);
+    if (refusal) return refusal;
+    const whole = await this.request.bytes();
+    return whole.length > limit ? TOO_LARGE : { status: 0, chunks: [whole] };
+  }
+
+  /**
+   * A body, unless it is over its limit or the isolate's budget.
+   * @param {Request | Response} message @param {number} status @param {number} limit @param {Pending} pending
+   * @returns {Promise<Outcome>}
+   */
+  async read({ body, headers }, status, limit, pending) {
     if (body === null) return bare(status);
     // A declared length is reserved at once, so that of many large bodies some get through whole.
     let reserved = Math.max(Number(headers.get("content-length")) || 0, 0);
@@ -315,7 +354,7 @@ class Job {
       const room = Math.min(wanted, limit + 1 - length);
       const { value = NOTHING } = await reader.readAtLeast(room, new Uint8Array(room));
       length += value.length;
-      const refusal = progress.ended ? TIMEOUT : this.admit(Math.max(length - reserved, 0), length, limit);
+      const refusal = !this.waiting.has(pending) ? TIMEOUT : this.admit(Math.max(length - reserved, 0), length, limit);
       if (refusal) return refusal;
       reserved = Math.max(reserved, length);
       chunks.push(value);
