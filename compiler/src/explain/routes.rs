@@ -109,10 +109,10 @@ impl Explainer<'_> {
         )
         .ok()?;
         let operation = row.method.map_or(tables[row.operation].into(), |method| format!("{method} {}", sent.path));
-        let has_payload = row.method.is_none() || !sent.payload.entries().is_empty();
+        let has_payload = row.method.is_none() || !sent.payload.value().entries().is_empty();
         Some(Step::new(
             "sends",
-            format!("{operation} {}", if has_payload { sent.payload.to_json() } else { String::new() }).trim(),
+            format!("{operation} {}", if has_payload { sent.payload.json() } else { "".into() }).trim(),
         ))
     }
 }

@@ -90,7 +90,7 @@ fn set_and_with_shape_what_is_sent() {
         let decision = resolve(&tables, &context, &call, &mut ());
         let sent =
             outgoing(&tables, &context, &call, decision.capability.unwrap(), decision.route.unwrap().route).unwrap();
-        format!("{} {}", sent.path, sent.payload)
+        format!("{} {}", sent.path, sent.payload.json())
     };
     assert_eq!(
         sent(json!({"user": "u 1"}), json!({"id": "a/../b?", "n": 2})),

@@ -1,3 +1,5 @@
+use std::cell::OnceCell;
+
 use crate::tables::{Capability, Id, Tables};
 use crate::{FILLED_WEIGHT, Flaw, MAX_SAFE_INTEGER, Value, Violation, fill_defaults, validate};
 
@@ -7,6 +9,7 @@ pub struct Call<'a> {
     tool: &'a str,
     action: Option<&'a str>,
     args: Option<Value<'a>>,
+    args_json: OnceCell<String>,
     scopes_known: bool,
     /// Settled once, however many times the call is resolved. Gate 8 reads it.
     pub(crate) args_fit: bool,
@@ -20,7 +23,7 @@ impl<'a> Call<'a> {
             fill_defaults(tables, capability.input, &mut args);
         }
         let args_fit = capability.is_some_and(|capability| check_arguments(tables, capability, &args).is_ok());
-        Self { tool, action, args: Some(args), scopes_known: true, args_fit }
+        Self { tool, action, args: Some(args), args_json: OnceCell::new(), scopes_known: true, args_fit }
     }
 
     /// What its tool and action name, whether or not the call gets as far as gate 2.
@@ -30,7 +33,7 @@ impl<'a> Call<'a> {
 
     /// A call whose arguments are unknown: it is denied only if it would be with any.
     pub fn open(tool: &'a str, action: Option<&'a str>) -> Self {
-        Self { tool, action, args: None, scopes_known: true, args_fit: true }
+        Self { tool, action, args: None, args_json: OnceCell::new(), scopes_known: true, args_fit: true }
     }
 
     /// Leaves the caller's scopes unknown too.
@@ -51,6 +54,11 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn args(&self) -> Option<&Value<'a>> {
         self.args.as_ref()
+    }
+
+    /// Printed once, however often it is sent, hashed and stored. Empty where the arguments are unknown.
+    pub fn args_json(&self) -> &str {
+        self.args_json.get_or_init(|| self.args().map(Value::to_json).unwrap_or_default())
     }
 
     #[inline]

@@ -9,8 +9,31 @@ use crate::{Call, Context, Evaluator, Fault, Value, validate};
 pub struct Outgoing<'a> {
     /// Percent-encoded. Empty unless the route is a `service_http` one.
     pub path: String,
-    /// Always a map.
-    pub payload: Value<'a>,
+    pub payload: Payload<'a>,
+}
+
+/// Always a map.
+#[derive(Clone, Debug)]
+pub enum Payload<'a> {
+    /// The call's arguments, unchanged. They may be megabytes long, so they are not copied.
+    Arguments(&'a Call<'a>),
+    Built(Value<'a>),
+}
+
+impl Payload<'_> {
+    pub fn value(&self) -> &Value<'_> {
+        match self {
+            Self::Arguments(call) => call.args().unwrap_or(&Value::Null),
+            Self::Built(value) => value,
+        }
+    }
+
+    pub fn json(&self) -> Cow<'_, str> {
+        match self {
+            Self::Arguments(call) => call.args_json().into(),
+            Self::Built(value) => value.to_json().into(),
+        }
+    }
 }
 
 /// This cannot fail for a call that passed gate 12.
@@ -22,11 +45,14 @@ pub fn outgoing<'a>(
     route: Id<Route>,
 ) -> Result<Outgoing<'a>, Fault> {
     let (evaluator, route) = (Evaluator::new(tables, context, call), &tables[route]);
-    let (payload, mappings) = match route.with {
-        Some(with) => (Value::Map(Vec::new()), with),
-        None => (call.args().ok_or(Fault::Unknown)?.borrowed(), tables.details_of(capability).set),
-    };
-    fill(&evaluator, route, payload, mappings)
+    if let Some(with) = route.with {
+        return fill(&evaluator, route, Value::Map(Vec::new()), with);
+    }
+    let (args, set) = (call.args().ok_or(Fault::Unknown)?, tables.details_of(capability).set);
+    if set.is_empty() && tables[route.path].iter().all(|part| part.value.is_none()) {
+        return Ok(Outgoing { payload: Payload::Arguments(call), ..fill(&evaluator, route, Value::Null, set)? });
+    }
+    fill(&evaluator, route, args.borrowed(), set)
 }
 
 /// What a route of the Pool's own sends, such as the context lookup.
@@ -60,7 +86,7 @@ fn fill<'a>(
             payload.remove(&tables[part.name]);
         }
     }
-    Ok(Outgoing { path, payload })
+    Ok(Outgoing { path, payload: Payload::Built(payload) })
 }
 
 /// A mapping's value, or `None` where it is left out.

@@ -1,5 +1,6 @@
 //! One event for each call. It never holds a token, a result or a redacted argument.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use poolc_engine::tables::*;
@@ -30,10 +31,10 @@ pub(crate) struct Record<'a> {
 }
 
 /// A call's arguments, as far as an event may show them.
-struct Input {
+struct Input<'a> {
     complaint: Option<String>,
     redacted: Vec<&'static str>,
-    json: Option<String>,
+    json: Option<Cow<'a, str>>,
 }
 
 /// The number of the gate that gives a reason. An invalid context comes before the first.
@@ -148,12 +149,16 @@ impl<'a> Record<'a> {
 
     /// The hash is of the arguments without what is redacted: a short secret could be found from its hash.
     /// Arguments that do not fit are left out whole, since a secret may then be under any name.
-    fn input(&self, tables: &'static Tables) -> Option<Input> {
+    fn input(&self, tables: &'static Tables) -> Option<Input<'a>> {
         let capability = self.call.capability(tables)?;
         let redacted: Vec<_> = tables.texts(tables.details_of(capability).redact).collect();
         let complaint = self.call.complaint(tables);
-        let json = self.call.args().filter(|_| complaint.is_none()).map(Value::to_json);
-        let json = if redacted.is_empty() { json } else { json.and_then(|json| raw::without(&json, &redacted)) };
+        let json = complaint.is_none().then(|| self.call.args_json());
+        let json = if redacted.is_empty() {
+            json.map(Cow::Borrowed)
+        } else {
+            json.and_then(|json| raw::without(json, &redacted)).map(Cow::Owned)
+        };
         let complaint =
             complaint.map(|why| if redacted.is_empty() { why } else { "they do not fit the schema".into() });
         Some(Input { complaint, redacted, json })

@@ -1,9 +1,9 @@
 //! `queue_publish` and `workflow_start`: the work is handed over, and done later.
 
-use poolc_engine::Value;
 use poolc_engine::tables::*;
+use poolc_engine::{Payload, Value};
 
-use super::{Answer, Fault, Link, guarded, own_version};
+use super::{Answer, Fault, Link, guarded, own_version, with_args};
 use crate::Host;
 use crate::host::{Failure, MAX_MESSAGE_BYTES, Operation};
 use crate::pool::Visit;
@@ -14,15 +14,15 @@ pub(super) async fn hand_over<H: Host>(
     link: &Link<'_, H>,
     runtime: &Runtime,
     event: &str,
-    args: Value<'_>,
+    args: &Payload<'_>,
 ) -> Result<Answer, Fault> {
     let (tables, id) = (link.visit.tables, link.envelope.0.text("idempotency_key").unwrap_or(""));
-    let mut body = Value::map([("args", args), ("context", link.envelope.0.borrowed()), ("id", id.into())]);
+    let mut body = Value::map([("context", link.envelope.0.borrowed()), ("id", id.into())]);
     let is_queue = runtime.adapter == Adapter::QueuePublish;
     if is_queue {
         body.insert("event", event.into());
     }
-    let json = body.to_json();
+    let json = with_args(args, &body);
     if json.len() > if is_queue { MAX_MESSAGE_BYTES } else { MAX_PARAMS_BYTES } {
         return Err(Fault::Unsendable("the arguments are too large for this tool"));
     }

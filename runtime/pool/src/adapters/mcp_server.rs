@@ -94,7 +94,7 @@ fn request(method: &'static str, id: Option<u32>, params: Value, mut headers: He
         .into_iter()
         .chain(id.map(|id| ("id", id.into())));
     headers.push(("accept", "application/json, text/event-stream".into()));
-    ServiceRequest { headers, ..ServiceRequest::post_json(PATH.into(), &Value::map(message)) }
+    ServiceRequest { headers, ..ServiceRequest::post_json(PATH.into(), Value::map(message).to_json()) }
 }
 
 /// The result of the response with this id, from a JSON body or from an event stream.

@@ -8,7 +8,7 @@ mod typed;
 
 pub(crate) use deferred::publish;
 use poolc_engine::tables::*;
-use poolc_engine::{Context, Origin, Outgoing, Value, choose_version};
+use poolc_engine::{Context, Origin, Outgoing, Payload, Value, choose_version};
 
 use crate::Host;
 use crate::envelope::Envelope;
@@ -101,9 +101,14 @@ struct ServiceRequest {
 }
 
 impl ServiceRequest {
-    fn post_json(target: String, body: &Value) -> Self {
-        Self { method: Method::Post, target, body: Some(("application/json", body.to_json())), headers: Vec::new() }
+    fn post_json(target: String, json: String) -> Self {
+        Self { method: Method::Post, target, body: Some(("application/json", json)), headers: Vec::new() }
     }
+}
+
+/// A message's JSON: `args`, and then these members.
+fn with_args(args: &Payload, others: &Value) -> String {
+    [r#"{"args":"#, &args.json(), ",", &others.to_json()[1..]].concat()
 }
 
 /// One version of a runtime, for the time that one delivery has.
@@ -154,12 +159,12 @@ pub(crate) async fn send<H: Host>(visit: &Visit<'_, H>, delivery: Delivery<'_>) 
     let attempt = async {
         match runtime.adapter {
             Adapter::ServiceHttp => reply::bare(link.fetch(service_http::request(route, outgoing)?).await?),
-            Adapter::McpServer => mcp_server::call(&link, operation, outgoing.payload).await,
+            Adapter::McpServer => mcp_server::call(&link, operation, outgoing.payload.value().borrowed()).await,
             Adapter::QueuePublish | Adapter::WorkflowStart => {
-                deferred::hand_over(&link, runtime, operation, outgoing.payload).await
+                deferred::hand_over(&link, runtime, operation, &outgoing.payload).await
             }
             adapter => {
-                reply::wrapped(link.fetch(typed::request(adapter, operation, outgoing.payload, envelope)).await?)
+                reply::wrapped(link.fetch(typed::request(adapter, operation, &outgoing.payload, envelope)).await?)
             }
         }
     };

@@ -14,16 +14,16 @@ pub(super) fn request(route: &Route, Outgoing { path, payload }: Outgoing) -> Re
     let too_long = || Fault::Unsendable("the arguments are too long for this tool");
     let body = match (method, route.encoding) {
         (Method::Get | Method::Delete, _) => {
-            let query = form(&payload, MAX_TARGET_BYTES).ok_or_else(too_long)?;
+            let query = form(payload.value(), MAX_TARGET_BYTES).ok_or_else(too_long)?;
             if !query.is_empty() {
                 target.push('?');
                 target += &query;
             }
             None
         }
-        (_, Encoding::Json) => Some(("application/json", payload.to_json())),
+        (_, Encoding::Json) => Some(("application/json", payload.json().into())),
         (_, Encoding::Form) => {
-            Some(("application/x-www-form-urlencoded", form(&payload, MAX_FORM_BYTES).ok_or_else(too_long)?))
+            Some(("application/x-www-form-urlencoded", form(payload.value(), MAX_FORM_BYTES).ok_or_else(too_long)?))
         }
     };
     if target.len() > MAX_TARGET_BYTES {

@@ -1,12 +1,12 @@
 //! The adapters that post `{args, context}` to a path of their own, and are answered by `{success, data}`.
 
-use poolc_engine::{Adapter, Value, percent_encode};
+use poolc_engine::{Adapter, Payload, Value, percent_encode};
 
-use super::ServiceRequest;
+use super::{ServiceRequest, with_args};
 use crate::envelope::Envelope;
 
-pub(super) fn request(adapter: Adapter, operation: &str, args: Value, envelope: &Envelope) -> ServiceRequest {
-    let mut body = Value::map([("args", args), ("context", envelope.0.borrowed())]);
+pub(super) fn request(adapter: Adapter, operation: &str, args: &Payload, envelope: &Envelope) -> ServiceRequest {
+    let mut body = Value::map([("context", envelope.0.borrowed())]);
     let mut target = String::from(match adapter {
         Adapter::SpineRead => "/read/",
         Adapter::KnowledgeQuery => "/query/",
@@ -20,5 +20,5 @@ pub(super) fn request(adapter: Adapter, operation: &str, args: Value, envelope: 
     } else {
         percent_encode(operation, &mut target);
     }
-    ServiceRequest::post_json(target, &body)
+    ServiceRequest::post_json(target, with_args(args, &body))
 }

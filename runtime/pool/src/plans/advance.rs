@@ -103,17 +103,7 @@ pub(super) async fn advance<H: Host>(
             }
         };
         let allowed = Allowed { caller: &caller, context: &context, call: &call, capability, decision: &decision };
-        if sha256(
-            &terms(
-                tables,
-                &allowed,
-                &call.args().map(Value::to_json).unwrap_or_default(),
-                plan.expires(),
-                plan.term("nonce"),
-            )
-            .to_json(),
-        ) != plan.hash
-        {
+        if sha256(&terms(tables, &allowed, plan.expires(), plan.term("nonce")).to_json()) != plan.hash {
             deny("changed", "What it would do has changed since it was prepared. Prepare it again.".into())
                 .take(visit, plan)
                 .await?;

@@ -18,7 +18,7 @@ const MAX_ARGUMENT_BYTES: usize = 1_200_000;
 
 /// What a plan's hash covers. A payload is in it by its own hash. `nonce` keeps whoever sees only the hash from
 /// guessing a redacted argument.
-pub(super) fn terms(tables: &Tables, allowed: &Allowed, args: &str, expires: u64, nonce: &str) -> Value<'static> {
+pub(super) fn terms(tables: &Tables, allowed: &Allowed, expires: u64, nonce: &str) -> Value<'static> {
     let Allowed { caller, context, call, capability, .. } = *allowed;
     let route = |id: Id<Route>| {
         let (route, sent) = (&tables[id], outgoing(tables, context, call, capability, id).ok());
@@ -28,13 +28,13 @@ pub(super) fn terms(tables: &Tables, allowed: &Allowed, args: &str, expires: u64
             ("method", route.method.map(Method::name).into()),
             ("on", [route.on_unavailable, route.on_timeout, route.on_error].into_iter().collect()),
             ("operation", tables[route.operation].into()),
-            ("payload", sent.map(|sent| sha256(&[sent.path, sent.payload.to_json()].join("\n"))).into()),
+            ("payload", sent.map(|sent| sha256(&[&sent.path, "\n", &sent.payload.json()].concat())).into()),
             ("runtime", tables[tables[route.runtime].name].into()),
         ])
     };
     let terms = Value::map([
         ("action", call.action().into()),
-        ("args", sha256(args).into()),
+        ("args", sha256(call.args_json()).into()),
         ("capability", tables[tables[capability].name].into()),
         ("effect", tables[capability].effect.name().into()),
         ("expires", Value::Uint(expires)),
@@ -104,14 +104,13 @@ pub(crate) async fn prepare<H: Host>(
     record: &mut Record<'_>,
 ) -> Result<Evidence, ToolError> {
     let (tables, now, caller) = (visit.tables, visit.host.now(), allowed.caller);
-    let args = allowed.call.args().map(Value::to_json).unwrap_or_default();
+    let args = allowed.call.args_json();
     if args.len() > MAX_ARGUMENT_BYTES {
         return Err(ToolError::new("too_large", "The arguments of a change can be at most 1.2 MB. Nothing was done."));
     }
     let terms = terms(
         tables,
         allowed,
-        &args,
         now + u64::from(tables.details_of(allowed.capability).expires) * 1000,
         &visit.random_id(),
     );
@@ -137,7 +136,7 @@ pub(crate) async fn prepare<H: Host>(
         state: if at_once.is_some() { State::Executing } else { State::Pending },
         hash: sha256(&terms.to_json()),
         terms,
-        args,
+        args: args.into(),
         created: now,
         origin: Value::map(origin),
         demands: demands(tables, allowed, &Value::Null),

@@ -1,6 +1,6 @@
 //! Delivers a plan's stored messages. One that fails stays in the outbox, for the sweep.
 
-use poolc_engine::{Outgoing, Value};
+use poolc_engine::{Outgoing, Payload, Value};
 
 use super::messages::Step;
 use super::plan::{Kind, Message, Plan, State};
@@ -66,7 +66,7 @@ async fn reconcile<H: Host>(visit: &Visit<'_, H>, plan: &Plan, message: &Message
         route,
         version: adapters::own_version(visit, plan.term("tenant"), tables[route].runtime)
             .ok_or("no version is healthy")?,
-        outgoing: Outgoing { path: String::new(), payload },
+        outgoing: Outgoing { path: String::new(), payload: Payload::Built(payload) },
         envelope: &Envelope(envelope),
         max_reply: MAX_RECORD_BYTES,
     };

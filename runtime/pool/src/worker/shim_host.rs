@@ -16,7 +16,7 @@ unsafe extern "C" {
 
 const CRYPTO_TIMEOUT_MS: u32 = 5_000;
 /// From this length, the processor's SHA instructions are worth the trip to WebCrypto.
-const NATIVE_HASH_BYTES: usize = 32 << 10;
+const NATIVE_HASH_BYTES: usize = 8 << 10;
 
 pub struct ShimHost {
     pub port: Rc<Port>,
