@@ -1,7 +1,9 @@
 //! Times poolc beside other policy engines. `docs/performance.md` has the method.
 
 mod dialects;
+mod editor;
 mod rows;
+mod shapes;
 mod timing;
 mod workload;
 
@@ -9,8 +11,12 @@ use std::process::ExitCode;
 
 use workload::Workload;
 
+/// The one that `poolc` has, and every side allocates faster with it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const USAGE: &str =
-    "usage: poolc-peers decision | bytes | check POOLC REFERENCE | commands POOLC | registry CAPABILITIES";
+    "usage: poolc-peers decision | bytes | check POOLC REFERENCE | commands POOLC [OPENAPI...] | registry CAPABILITIES";
 
 type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
@@ -19,7 +25,7 @@ fn main() -> ExitCode {
     let result = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["decision"] => rows::decision::run(),
         ["bytes"] => rows::bytes::run(),
-        ["commands", poolc] => rows::commands::run(poolc),
+        ["commands", poolc, ref descriptions @ ..] => rows::commands::run(poolc, descriptions),
         ["cedar-validate", schema, policies] => rows::check::validate_files(schema, policies),
         ["check", poolc, registry] => rows::check::run(poolc, registry),
         ["registry", count] => print_registry(count),

@@ -44,6 +44,8 @@ pub struct Workload {
     pub callers: Vec<Caller>,
     /// Shuffled, and spread evenly over the capabilities.
     pub requests: Vec<Request>,
+    /// More rules, on every capability. Each forbids the amounts from its first number up to its second.
+    pub bands: Vec<[i64; 2]>,
 }
 
 impl Workload {
@@ -56,7 +58,17 @@ impl Workload {
             order.swap(at, random.below(at + 1));
         }
         let requests = order.into_iter().map(|capability| random.request(capability)).collect();
-        Self { capabilities, callers, requests }
+        Self { capabilities, callers, requests, bands: Vec::new() }
+    }
+
+    /// Together they cover a tenth of the first capability's amounts.
+    pub fn with_bands(self, count: usize) -> Self {
+        let step = (self.capabilities[0].limit / count.max(1) as i64).max(10);
+        Self { bands: (1..=count as i64).map(|at| [at * step, at * step + step / 10]).collect(), ..self }
+    }
+
+    pub fn is_in_a_band(&self, amount: i64) -> bool {
+        self.bands.iter().any(|&[from, to]| (from..to).contains(&amount))
     }
 
     /// Whether each request is allowed, by the plainest reading of the rules.
@@ -68,6 +80,7 @@ impl Workload {
                 && caller.scopes.contains(&capability.scope)
                 && capability.connectors.iter().any(|connector| caller.connectors.contains(connector))
                 && request.amount <= capability.limit
+                && !self.is_in_a_band(request.amount)
         };
         self.requests.iter().map(allows).collect()
     }

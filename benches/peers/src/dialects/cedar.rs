@@ -33,8 +33,12 @@ fn schema(workload: &Workload) -> String {
 /// The policy set is sliced ahead of time, so that a request meets only its own action's policy.
 pub fn decider(workload: &Workload) -> Fallible<Side<'_>> {
     let mut slices = FxHashMap::default();
+    let band = |[from, to]: &[i64; 2]| {
+        format!("forbid (principal, action, resource) when {{ context.amount >= {from} && context.amount < {to} }};\n")
+    };
+    let bands: String = workload.bands.iter().map(band).collect();
     for capability in &workload.capabilities {
-        slices.insert(&*capability.name, policy(capability).parse::<PolicySet>()?);
+        slices.insert(&*capability.name, (policy(capability) + &bands).parse::<PolicySet>()?);
     }
     let users = workload.callers.iter().enumerate().map(|(at, caller)| {
         let attributes = json!({"tier": caller.tier, "scopes": caller.scopes, "connectors": caller.connectors});

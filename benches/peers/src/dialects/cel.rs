@@ -24,10 +24,12 @@ pub fn callers(workload: &Workload) -> Vec<Context<'static, 'static>> {
 
 fn programs(workload: &Workload) -> Fallible<FxHashMap<String, Program>> {
     let (env, mut programs) = (Env::stdlib(), FxHashMap::default());
+    let bands: String =
+        workload.bands.iter().map(|[from, to]| format!(" && (amount < {from} || amount >= {to})")).collect();
     for Capability { name, tier, scope, connectors: [one, other], limit } in &workload.capabilities {
         let source = format!(
             "tier >= {tier} && {scope:?} in scopes && ({one:?} in connectors || {other:?} in connectors) \
-             && amount <= {limit}"
+             && amount <= {limit}{bands}"
         );
         programs.insert(name.clone(), env.compile(&source)?);
     }

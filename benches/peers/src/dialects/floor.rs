@@ -30,5 +30,6 @@ pub fn decider(workload: &Workload) -> Side<'_> {
             && has.scopes & needs.scopes == needs.scopes
             && has.connectors & needs.connectors != 0
             && request.amount <= *limit
+            && !workload.is_in_a_band(request.amount)
     })
 }

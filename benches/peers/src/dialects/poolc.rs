@@ -16,6 +16,12 @@ pub fn registry(workload: &Workload) -> String {
 pub fn registry_with(workload: &Workload, input: &str) -> String {
     let section = |entry: &dyn Fn(&Capability) -> String| workload.capabilities.iter().map(entry).collect::<String>();
     let (capabilities, tools, rules) = (section(&|it| capability(it, input)), section(&tool), section(&rule));
+    let band = |[from, to]: &[i64; 2]| {
+        format!(
+            "  band_{from}: {{match: money.*, when: args.amount >= {from} && args.amount < {to}, mode: forbidden}}\n"
+        )
+    };
+    let bands: String = workload.bands.iter().map(band).collect();
     format!(
         "version: 1
 pool:
@@ -33,7 +39,7 @@ runtimes:
 capabilities:
 {capabilities}tools:
 {tools}governance:
-{rules}"
+{rules}{bands}"
     )
 }
 

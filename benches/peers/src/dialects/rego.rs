@@ -18,11 +18,14 @@ const ENTRY: &str = "data.pool.allow";
 /// One program for each capability.
 pub fn decider_with_programs(workload: &Workload) -> Fallible<Side<'_>> {
     let mut machines = FxHashMap::default();
+    let band = |[from, to]: &[i64; 2]| format!("banded if {{ input.amount >= {from}; input.amount < {to} }}\n");
+    let (bands, unbanded) = (String::from_iter(workload.bands.iter().map(band)), unbanded(workload));
     for Capability { name, tier, scope, connectors: [one, other], limit } in &workload.capabilities {
         let rules = format!(
-            "allow if {{ input.tier >= {tier}; {scope:?} in input.scopes; linked; input.amount <= {limit} }}
+            "allow if {{ input.tier >= {tier}; {scope:?} in input.scopes; linked; input.amount <= {limit}{unbanded} }}
              linked if {one:?} in input.connectors
-             linked if {other:?} in input.connectors"
+             linked if {other:?} in input.connectors
+             {bands}"
         );
         machines.insert(&**name, machine(&rules)?);
     }
@@ -49,22 +52,29 @@ pub fn judge(workload: &Workload) -> Fallible<impl FnMut(&Facts) -> bool + use<>
 
 /// One program, which finds the capability in a data document.
 fn machine_with_data(workload: &Workload) -> Fallible<RegoVM> {
-    let mut machine = machine(
-        "allow if {
+    let mut machine = machine(&format!(
+        "allow if {{
             needs := data.capabilities[input.tool]
             input.tier >= needs.tier
             needs.scope in input.scopes
             input.amount <= needs.limit
             some connector in needs.connectors
-            connector in input.connectors
-        }",
-    )?;
+            connector in input.connectors{}
+        }}
+        banded if {{ some band in data.bands; input.amount >= band[0]; input.amount < band[1] }}",
+        unbanded(workload)
+    ))?;
     let needs = |it: &Capability| {
         (it.name.clone(), json!({"tier": it.tier, "scope": it.scope, "connectors": it.connectors, "limit": it.limit}))
     };
-    let data = json!({"capabilities": serde_json::Map::from_iter(workload.capabilities.iter().map(needs))});
+    let capabilities = serde_json::Map::from_iter(workload.capabilities.iter().map(needs));
+    let data = json!({"capabilities": capabilities, "bands": workload.bands});
     machine.set_data(Value::from_json_str(&data.to_string())?)?;
     Ok(machine)
+}
+
+fn unbanded(workload: &Workload) -> &'static str {
+    if workload.bands.is_empty() { "" } else { "; not banded" }
 }
 
 fn machine(rules: &str) -> Fallible<RegoVM> {
