@@ -326,3 +326,17 @@ fn the_manual_page_runs() {
         folder.write(file, output.stdout);
     }
 }
+
+#[test]
+fn json_may_hold_the_control_characters_that_yaml_may_not() {
+    let word = "it\u{92}s\u{7f}";
+    let imported = import("openapi", &sending(json!({"properties": {"word": {"enum": [word]}}}), json!({})));
+    assert_eq!(imported.registry["capabilities"]["x.send"]["input"]["properties"]["word"]["enum"], json!([word]));
+}
+
+#[test]
+fn an_argument_that_belongs_in_a_header_is_pointed_out() {
+    let input = json!({"type": "object", "properties": {"region": {"type": "string", "x-mcp-header": "Region"}}});
+    let imported = import("mcp", &json!({"tools": [{"name": "query", "inputSchema": input}]}).to_string());
+    assert!(imported.notes.contains("no argument into a header"), "{}", imported.notes);
+}

@@ -4,9 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
-use poolc_spec::{Loader, Node, normalize};
+use poolc_spec::{Files, Loader, Node, normalize};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::notes::Notes;
 use crate::disk::Disk;
@@ -27,9 +28,31 @@ struct Reader {
     current: usize,
 }
 
+/// The disk, with escapes for the characters that a JSON string may hold and the YAML parser refuses.
+struct JsonAsYaml;
+
+impl Files for JsonAsYaml {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let bytes = Disk.read(path)?;
+        let is_refused = |character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}');
+        let escaped = |it: char| if is_refused(it) { format!("\\u{:04x}", u32::from(it)) } else { it.into() };
+        let is_json = |text: &str| serde_json::from_str::<&RawValue>(text.trim_start_matches('\u{feff}')).is_ok();
+        Ok(match str::from_utf8(&bytes) {
+            Ok(text) if text.contains(is_refused) && is_json(text) => {
+                String::from_iter(text.chars().map(escaped)).into()
+            }
+            _ => bytes,
+        })
+    }
+
+    fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
+        Disk.glob(folder, pattern)
+    }
+}
+
 impl Documents {
     pub fn load(source: &Path) -> Result<Self, Failure> {
-        let (mut loader, first) = (Loader::new(&Disk), normalize(source));
+        let (mut loader, first) = (Loader::new(&JsonAsYaml), normalize(source));
         let mut reader = Reader { paths: vec![first.clone()], numbers: FxHashMap::from_iter([(first, 0)]), current: 0 };
         let (mut files, mut notes) = (Vec::new(), Notes::new());
         while let Some(path) = reader.paths.get(files.len()).cloned() {

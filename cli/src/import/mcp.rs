@@ -58,6 +58,9 @@ fn operation<'d>(tool: &'d Value, schemas: &mut Schemas<'d>, names: &mut Unique)
     let needs_task = tool["execution"]["taskSupport"] == "required";
     notes.extend((!is_routable).then(|| "forbidden: a route cannot hold this tool's name".into()));
     notes.extend(needs_task.then(|| "forbidden: the tool runs only as a task".into()));
+    if tool["inputSchema"].to_string().contains(r#""x-mcp-header":"#) {
+        notes.insert("the Pool copies no argument into a header, so the server may refuse a call with one".into());
+    }
     let words = [&tool["description"], &tool["title"], &hints["title"], &tool["name"]].map(|it| publishable(text(it)));
     Ok(Operation {
         name: names.public(own_name),
