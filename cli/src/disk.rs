@@ -13,8 +13,9 @@ pub const GLOB_OPTIONS: glob::MatchOptions =
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let (file, most) = (std::fs::File::open(path)?, FILE_BYTES as u64 + 1);
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+        file.take(most).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
