@@ -227,7 +227,7 @@ fn settings() {
         (3_600_000, "", "service_http, service: s, timeout: #ms", get, "1h"),
         (86_400_000, "context: {route: r GET /x, ttl: #ms}", http, get, "1d"),
         (365 * 86_400, "", http, &format!("{write} POST /c, expires: #s"), "365d"),
-        (127_900, "", queue, &sized(" sent"), "at most 127900"),
+        (127_000, "", queue, &sized(" sent"), "at most 127000"),
         (1 << 20, "", workflow, &sized(""), "at most 1048576"),
         (255, "", "service_http, service: @", get, "at most 255"),
         (63, "", "queue_publish, queue: @", &format!("{write} sent"), "at most 63"),

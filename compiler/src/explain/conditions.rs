@@ -46,7 +46,7 @@ impl Explainer<'_> {
         if steps.iter().any(|step| step.status == Status::Open) {
             step.status = Status::Open;
         }
-        step.with(steps).judged(12, self.run, &[Reason::ConditionError, Reason::Forbidden])
+        step.with(steps).judged(self.run, &[Reason::ConditionError, Reason::Forbidden])
     }
 
     fn mode(&self, mode: Mode, approvers: Option<Id<Requirement>>) -> String {

@@ -10,7 +10,7 @@ use crate::{Compiled, View};
 
 impl Step {
     /// Numbers a gate, and marks it by what the resolver reported under these reasons.
-    pub(super) fn judged(self, gate: u32, run: Option<&Run>, reasons: &[Reason]) -> Self {
+    pub(super) fn judged(self, run: Option<&Run>, reasons: &[Reason]) -> Self {
         let mut reported =
             run.iter().flat_map(|run| &run.record.gates).filter(|(reason, _)| reasons.contains(reason)).peekable();
         let is_tried = reported.peek().is_some();
@@ -20,7 +20,7 @@ impl Step {
             None if is_tried && self.status != Status::Open => Status::Passed,
             None => self.status,
         };
-        Self { gate: (gate > 0).then_some(gate), reason, status, ..self }
+        Self { gate: reasons.first().map(|reason| reason.gate()).filter(|&gate| gate > 0), reason, status, ..self }
     }
 }
 
@@ -28,11 +28,8 @@ pub(super) fn context(tables: &Tables, run: &Run) -> Step {
     let Context { tenant, workspace, user, invalid, .. } = run.context;
     let tier = run.context.names(tables, Catalog::Tiers).next().map_or(String::new(), |tier| format!(", on {tier}"));
     let identity = || format!("user {} in {tenant}/{workspace}{tier}", Value::from(&**user));
-    Step::new("context", invalid.as_ref().map_or_else(identity, |why| why.to_string())).judged(
-        0,
-        Some(run),
-        &[Reason::ContextInvalid],
-    )
+    Step::new("context", invalid.as_ref().map_or_else(identity, |why| why.to_string()))
+        .judged(Some(run), &[Reason::ContextInvalid])
 }
 
 pub(super) fn installation(compiled: &Compiled, run: Option<&Run>) -> Option<Step> {
@@ -44,7 +41,7 @@ pub(super) fn installation(compiled: &Compiled, run: Option<&Run>) -> Option<Ste
         None => "; there is none".into(),
     });
     let step = Step::new("installation", format!("must be active and consented{}", has.unwrap_or_default()));
-    Some(step.at(marketplace.key).judged(1, run, &[Reason::InstallationInactive]))
+    Some(step.at(marketplace.key).judged(run, &[Reason::InstallationInactive]))
 }
 
 impl Explainer<'_> {
@@ -53,7 +50,7 @@ impl Explainer<'_> {
         let (tables, written, capability) = (self.tables, self.written, &self.tables[self.id]);
         let names = |catalog, members| list(tables.member_names(catalog, members));
         let has = |catalog| move |run: &Run| format!("has {}", list(run.context.names(tables, catalog)));
-        let gate = |number, name: &str, reason, place: Span, needs: Option<String>, has: &dyn Fn(&Run) -> String| {
+        let gate = |name: &str, reason, place: Span, needs: Option<String>, has: &dyn Fn(&Run) -> String| {
             let step = match needs {
                 Some(needs) => Step::new(
                     name,
@@ -65,29 +62,27 @@ impl Explainer<'_> {
                     ..Step::new(name, "not restricted")
                 },
             };
-            step.judged(number, self.run, &[reason])
+            step.judged(self.run, &[reason])
         };
         let scopes = (!capability.scopes.is_empty()).then(|| names(Catalog::Scopes, capability.scopes));
         let roles =
             (!capability.roles.is_empty()).then(|| format!("any of {}", names(Catalog::Roles, capability.roles)));
         let tier = written.tier.get().map(|tier| format!("{tier} or higher"));
-        let mut steps =
-            vec![gate(3, "scopes", Reason::ScopeMissing, written.scopes.key, scopes, &has(Catalog::Scopes))];
+        let mut steps = vec![gate("scopes", Reason::ScopeMissing, written.scopes.key, scopes, &has(Catalog::Scopes))];
         if let Some(pool) = self.compiled.registry.pool.get().filter(|_| tables.settings.marketplace) {
             let patterns =
                 |run: &Run| format!("has {}", list(run.context.installation.iter().flat_map(|it| &it.capabilities)));
             let needs = format!("a pattern that covers {}", &tables[capability.name]);
-            steps.push(gate(4, "delegation", Reason::NotDelegated, pool.marketplace.key, Some(needs), &patterns));
+            steps.push(gate("delegation", Reason::NotDelegated, pool.marketplace.key, Some(needs), &patterns));
         }
-        steps.push(gate(5, "roles", Reason::RoleMissing, written.roles.key, roles, &has(Catalog::Roles)));
-        steps.push(gate(6, "tier", Reason::TierTooLow, written.tier.key, tier, &has(Catalog::Tiers)));
+        steps.push(gate("roles", Reason::RoleMissing, written.roles.key, roles, &has(Catalog::Roles)));
+        steps.push(gate("tier", Reason::TierTooLow, written.tier.key, tier, &has(Catalog::Tiers)));
         let domain = written.domain.get().map(ToString::to_string);
-        steps.push(gate(7, "domain", Reason::DomainDisabled, written.domain.key, domain, &has(Catalog::Domains)));
+        steps.push(gate("domain", Reason::DomainDisabled, written.domain.key, domain, &has(Catalog::Domains)));
         steps.push(self.arguments());
 
         let entity_type = capability.entity_type.map(|need| self.need(Catalog::EntityTypes, need));
         steps.push(gate(
-            9,
             "entity type",
             Reason::EntityTypeDisabled,
             written.entity_type.key,
@@ -96,16 +91,9 @@ impl Explainer<'_> {
         ));
         let connectors = capability.connectors.map(|need| self.need(Catalog::Connectors, need));
         let states = |run: &Run| self.connector_states(run);
-        steps.push(gate(
-            10,
-            "connectors",
-            Reason::ConnectorRequired,
-            written.connectors.key,
-            connectors.clone(),
-            &states,
-        ));
+        steps.push(gate("connectors", Reason::ConnectorRequired, written.connectors.key, connectors.clone(), &states));
         let synced = connectors.filter(|_| !capability.syncing_counts).map(|_| "the first sync to be complete".into());
-        steps.push(gate(11, "sync", Reason::SyncPending, written.connectors.key, synced, &states));
+        steps.push(gate("sync", Reason::SyncPending, written.connectors.key, synced, &states));
         for (step, need) in
             steps.iter_mut().rev().zip([capability.connectors, capability.connectors, capability.entity_type])
         {
@@ -183,6 +171,6 @@ impl Explainer<'_> {
         let set = tables[tables.details_of(self.id).set]
             .iter()
             .map(|mapping| self.mapping("set", mapping).at(self.written.set.key));
-        step.at(self.written.input.key).with(set).judged(8, self.run, &[Reason::InvalidArguments])
+        step.at(self.written.input.key).with(set).judged(self.run, &[Reason::InvalidArguments])
     }
 }

@@ -170,7 +170,7 @@ pub fn trace<'a>(compiled: &'a Compiled, context: &'a Context<'a>, call: &'a Cal
             Vec::new()
         }
     };
-    let tool = steps.pop().map(|step| step.judged(2, Some(&run), &[Reason::UnknownTool, Reason::UnknownAction]));
+    let tool = steps.pop().map(|step| step.judged(Some(&run), &[Reason::UnknownTool, Reason::UnknownAction]));
     steps.extend(tool.into_iter().chain(target));
     Trace { decision: decision.clone(), steps, possible }
 }

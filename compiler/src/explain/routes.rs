@@ -53,7 +53,7 @@ impl Explainer<'_> {
                     .chain(sent),
             )
         });
-        routes.first().map(|_| Step::new("runtime", summary).with(each).judged(13, self.run, &[Reason::Unavailable]))
+        routes.first().map(|_| Step::new("runtime", summary).with(each).judged(self.run, &[Reason::Unavailable]))
     }
 
     fn version_name(&self, route: Id<Route>, version: Id<Version>) -> String {

@@ -1,16 +1,12 @@
 //! Cloudflare's published limits, where the registry shows that a call could pass one.
 
+use poolc_engine::platform::{INVOCATIONS, MAX_MESSAGE_BYTES, MAX_WORKFLOW_BYTES};
 use poolc_engine::tables::*;
 use poolc_spec::Code;
 
 use crate::schema::View;
 use crate::unit::Unit;
 
-/// Workers that one request may invoke, the Pool among them.
-const INVOCATIONS: usize = 32;
-/// A queue message, less about 100 bytes that Cloudflare adds.
-const QUEUE_BYTES: u64 = 127_900;
-const WORKFLOW_BYTES: u64 = 1 << 20;
 /// How long a request lives after its client has gone.
 const WAIT_UNTIL_MS: u32 = 30_000;
 
@@ -46,7 +42,7 @@ impl Unit<'_, '_> {
         let (capability, (name, written)) = (self.out[id], self.written(id));
         let others =
             1 + usize::from(self.out.settings.context.is_some()) + usize::from(self.out.details_of(id).reconcile);
-        if capability.routes.len() + others > INVOCATIONS {
+        if capability.routes.len() + others > INVOCATIONS as usize {
             let message = format!(
                 "a call could invoke {} Workers, and Cloudflare allows {INVOCATIONS} in one request",
                 capability.routes.len() + others
@@ -58,8 +54,8 @@ impl Unit<'_, '_> {
             let (tables, route) = (&self.out.tables, self.out[route]);
             let runtime = tables[route.runtime];
             let limit = match runtime.adapter {
-                Adapter::QueuePublish => Some((QUEUE_BYTES, "a queue's message")),
-                Adapter::WorkflowStart => Some((WORKFLOW_BYTES, "a workflow's payload")),
+                Adapter::QueuePublish => Some((MAX_MESSAGE_BYTES, "a queue's message")),
+                Adapter::WorkflowStart => Some((MAX_WORKFLOW_BYTES, "a workflow's payload")),
                 _ => None,
             };
             if let Some((limit, what)) = limit {
@@ -69,7 +65,7 @@ impl Unit<'_, '_> {
                     .into_iter()
                     .filter(|name| sent.as_ref().is_none_or(|sent| sent.contains(name)));
                 let bytes = total(names.map(|name| invited_bytes(tables, &view.entry(tables, name).0.view)));
-                if bytes > limit {
+                if bytes > limit as u64 {
                     let message = format!("the input allows {bytes} bytes, and {what} holds at most {limit}");
                     let error = Code::CloudflareLimit.at(
                         place(at),

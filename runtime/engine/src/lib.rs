@@ -15,6 +15,7 @@ mod facts;
 mod json;
 mod operators;
 mod payload;
+pub mod platform;
 mod resolve;
 mod routing;
 mod schema;

@@ -183,3 +183,25 @@ impl ConnectorState {
             | (self == Self::Degraded) & (effect == Effect::Read)
     }
 }
+
+impl Reason {
+    /// The number of the gate that gives it. An invalid context comes before the first.
+    pub fn gate(self) -> u32 {
+        match self {
+            Self::ContextInvalid => 0,
+            Self::InstallationInactive => 1,
+            Self::UnknownTool | Self::UnknownAction => 2,
+            Self::ScopeMissing => 3,
+            Self::NotDelegated => 4,
+            Self::RoleMissing => 5,
+            Self::TierTooLow => 6,
+            Self::DomainDisabled => 7,
+            Self::InvalidArguments => 8,
+            Self::EntityTypeDisabled => 9,
+            Self::ConnectorRequired => 10,
+            Self::SyncPending => 11,
+            Self::ConditionError | Self::Forbidden => 12,
+            Self::Unavailable => 13,
+        }
+    }
+}

@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use poolc_engine::platform::MAX_MESSAGE_BYTES;
 use poolc_engine::tables::*;
 use poolc_engine::{Bits, Call, Choice, Decision, Value};
 
 use crate::auth::Caller;
 use crate::context::Loaded;
 use crate::evidence::Evidence;
-use crate::host::MAX_MESSAGE_BYTES;
-use crate::http::sha256;
 use crate::pool::Visit;
 use crate::{Host, adapters, raw};
 
@@ -37,11 +36,6 @@ struct Input<'a> {
     json: Option<Cow<'a, str>>,
 }
 
-/// The number of the gate that gives a reason. An invalid context comes before the first.
-fn gate(reason: Reason) -> u32 {
-    [0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 12, 13][reason as usize]
-}
-
 pub(crate) fn choice_value<'t>(tables: &'t Tables, choice: Choice, outcome: &'t str) -> Value<'t> {
     let mut value = choice.to_value(tables);
     value.insert("outcome", outcome.into());
@@ -54,42 +48,18 @@ impl<'a> Record<'a> {
     }
 
     /// `outcome` is `ok`, `planned`, `repeat`, `asked`, `unconfirmed`, `denied`, or the code of a failure.
-    pub fn event<H: Host>(
-        &self,
-        visit: &Visit<H>,
-        outcome: &str,
-        evidence: Option<&Evidence>,
-        plan: Option<&str>,
-    ) -> String {
-        let input = self.input(visit.tables);
-        let hash = input.as_ref().and_then(|it| it.json.as_deref()).map(sha256);
-        self.write(visit, outcome, evidence, plan, input, hash)
-    }
-
-    /// As `event`, at the call's end and with the host's hash: the arguments may be megabytes long.
-    pub async fn closing_event<H: Host>(
+    pub async fn event<H: Host>(
         &self,
         visit: &Visit<'_, H>,
         outcome: &str,
         evidence: Option<&Evidence>,
+        plan: Option<&str>,
     ) -> String {
         let input = self.input(visit.tables);
         let hash = match input.as_ref().and_then(|it| it.json.as_deref()) {
             Some(json) => Some(visit.host.sha256(json).await),
             None => None,
         };
-        self.write(visit, outcome, evidence, self.plan.as_deref(), input, hash)
-    }
-
-    fn write<H: Host>(
-        &self,
-        visit: &Visit<H>,
-        outcome: &str,
-        evidence: Option<&Evidence>,
-        plan: Option<&str>,
-        input: Option<Input>,
-        hash: Option<String>,
-    ) -> String {
         let (tables, identity, now) = (visit.tables, &self.caller.identity, visit.host.now());
         let (context, decision) = (self.decided.as_ref().map(|it| &it.0), self.decided.as_ref().map(|it| &it.2));
         let clipped = |name: &'a str| Value::from(&name[..name.floor_char_boundary(128)]);
@@ -111,7 +81,7 @@ impl<'a> Record<'a> {
             ("down", down.collect()),
             ("duration_ms", Value::Uint(now.saturating_sub(visit.started))),
             ("evidence", evidence.map(Evidence::summary).into()),
-            ("gate", decision.and_then(|it| it.reason).map(gate).into()),
+            ("gate", decision.and_then(|it| it.reason).map(Reason::gate).into()),
             ("id", (*visit.correlation_id).into()),
             ("input", input),
             (

@@ -64,7 +64,7 @@ pub(crate) async fn run<H: Host>(
         Err(ToolError { cause: Cause::Denied(..), .. }) => ("denied", None),
         Err(failure) => (failure.code(), None),
     };
-    let event = record.closing_event(visit, outcome, evidence).await;
+    let event = record.event(visit, outcome, evidence, record.plan.as_deref()).await;
     visit.defer(Later::Audit { tenant: caller.identity.tenant.clone(), event });
     result
 }
@@ -93,7 +93,7 @@ async fn decide_and_act<H: Host>(
             let answered = allowed.send(visit, choice, None, &mut record.attempts).await;
             let failed = |fault| ToolError::failed(tables, capability, fault);
             let (choice, answer) = answered.map_err(failed)?;
-            let evidence = Evidence::of_read(visit.host, tables, capability, choice.route, answer).await;
+            let evidence = Evidence::new(visit.host, tables, capability, choice.route, answer).await;
             evidence.map(Success::Answer).map_err(failed)
         }
         _ => plans::prepare(visit, &allowed, client.idempotency_key, record).await.map(Success::Answer),

@@ -30,42 +30,12 @@ impl Evidence {
         Self { hash: sha256(&data), data, content: None, time, references: Vec::new() }
     }
 
-    pub fn new(
-        tables: &Tables,
-        capability: Id<Capability>,
-        route: Id<Route>,
-        answer: Answer,
-        time: u64,
-    ) -> Result<Self, Fault> {
-        let evidence = Self::unhashed(tables, capability, route, answer, time)?;
-        Ok(Self { hash: sha256(&evidence.hashed_text()), ..evidence })
-    }
-
-    /// As `new`, with the host's hash: a read's answer may be megabytes long.
-    pub async fn of_read(
+    pub async fn new(
         host: &impl Host,
         tables: &Tables,
         capability: Id<Capability>,
         route: Id<Route>,
         answer: Answer,
-    ) -> Result<Self, Fault> {
-        let evidence = Self::unhashed(tables, capability, route, answer, host.now())?;
-        let hash = host.sha256(&evidence.hashed_text()).await;
-        Ok(Self { hash, ..evidence })
-    }
-
-    fn hashed_text(&self) -> Cow<'_, str> {
-        self.content
-            .as_ref()
-            .map_or(Cow::Borrowed(&self.data), |content| [content.as_str(), &self.data].concat().into())
-    }
-
-    fn unhashed(
-        tables: &Tables,
-        capability: Id<Capability>,
-        route: Id<Route>,
-        answer: Answer,
-        time: u64,
     ) -> Result<Self, Fault> {
         const UNCHECKABLE: Fault = Fault::Malformed("the data repeats a key, or is too deep or too large to check");
         let (details, Answer { mut data, mut content, references, .. }) = (tables.details_of(capability), answer);
@@ -82,7 +52,10 @@ impl Evidence {
         if !hidden.is_empty() {
             data = raw::without(&data, &hidden).ok_or(UNCHECKABLE)?;
         }
-        Ok(Self { data, content, time, hash: String::new(), references })
+        let hashed =
+            content.as_ref().map_or(Cow::Borrowed(&*data), |content| [content.as_str(), &data].concat().into());
+        let hash = host.sha256(&hashed).await;
+        Ok(Self { data, content, time: host.now(), hash, references })
     }
 
     /// Without the data.

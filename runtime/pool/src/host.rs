@@ -59,9 +59,6 @@ pub struct Fetched {
     pub session: Option<String>,
 }
 
-/// A queue's message may have 128,000 bytes, of which Cloudflare takes about 100.
-pub const MAX_MESSAGE_BYTES: usize = 127_000;
-
 #[derive(Clone, Debug)]
 pub enum Operation<'a> {
     /// KV: the value, or nothing.

@@ -94,7 +94,7 @@ async fn report<H: Host>(
     };
     let mut plan = store::load(visit, id).await?.filter(Plan::is_write).ok_or(Refusal::NotFound)?;
     if operation == "complete" {
-        let conclusion = completion(visit, &plan, success, body, text);
+        let conclusion = completion(visit, &plan, success, body, text).await;
         conclude(visit, &mut plan, conclusion).await?;
     } else if !plan.state.is_finished() {
         settle(visit, &mut plan, success, body.text("by").unwrap_or("an operator"), body.text("reason")).await?;
@@ -108,7 +108,13 @@ async fn report<H: Host>(
     Ok(Response::json(200, Value::map([("state", state.name().into())]).to_json()))
 }
 
-fn completion<H: Host>(visit: &Visit<H>, plan: &Plan, success: bool, body: &Value, text: &str) -> Conclusion {
+async fn completion<H: Host>(
+    visit: &Visit<'_, H>,
+    plan: &Plan,
+    success: bool,
+    body: &Value<'_>,
+    text: &str,
+) -> Conclusion {
     let (tables, capability) = (visit.tables, visit.tables.capability(plan.term("capability")));
     if !success {
         return Conclusion::new(
@@ -117,8 +123,11 @@ fn completion<H: Host>(visit: &Visit<H>, plan: &Plan, success: bool, body: &Valu
         );
     }
     // The result is kept only if the capability is still there to say what must be left out of it.
-    let evidence = capability.zip(raw::members(text)).and_then(|(id, fields)| {
-        Evidence::new(tables, id, tables[id].routes.first()?, Answer::from_fields(&fields), visit.host.now()).ok()
-    });
+    let mut evidence = None;
+    if let Some((id, fields)) = capability.zip(raw::members(text))
+        && let Some(route) = tables[id].routes.first()
+    {
+        evidence = Evidence::new(visit.host, tables, id, route, Answer::from_fields(&fields)).await.ok();
+    }
     Conclusion { evidence, ..Conclusion::new(State::Executed, None) }
 }

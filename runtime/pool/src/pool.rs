@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
+use poolc_engine::platform::INVOCATIONS;
 use poolc_engine::{Tables, Value};
 
 use crate::auth::Keys;
@@ -10,9 +11,6 @@ use crate::health::Breakers;
 use crate::http::{Request, Response, hex, is_loopback, split_url};
 use crate::plans::{self, Plan};
 use crate::{Host, audit, context, envelope, ingress, internal};
-
-/// Cloudflare lets one request cause 32 Worker invocations, of which the Pool's own is the first.
-pub(crate) const INVOCATIONS: u32 = 31;
 
 /// No borrow of a cache lasts across an `await`, and no cache holds work in flight.
 pub struct Pool {
@@ -109,6 +107,7 @@ pub(crate) struct Visit<'a, H> {
     pub started: u64,
     /// Where people reach the Pool: at `pool.url`, unless this request came to loopback.
     pub origin: &'a str,
+    /// Besides the Pool's own.
     invocations: Cell<u32>,
     traceparent: OnceCell<String>,
     later: RefCell<Vec<Later>>,
@@ -148,7 +147,7 @@ impl<H: Host> Visit<'_, H> {
     }
 
     pub fn invocations_left(&self) -> u32 {
-        INVOCATIONS.saturating_sub(self.invocations.get())
+        INVOCATIONS.saturating_sub(1 + self.invocations.get())
     }
 
     fn next_deferred(&self) -> Option<Later> {

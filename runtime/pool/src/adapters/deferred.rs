@@ -1,14 +1,13 @@
 //! `queue_publish` and `workflow_start`: the work is handed over, and done later.
 
+use poolc_engine::platform::{MAX_MESSAGE_BYTES, MAX_WORKFLOW_BYTES};
 use poolc_engine::tables::*;
 use poolc_engine::{Payload, Value};
 
 use super::{Answer, Fault, Link, guarded, own_version, with_args};
 use crate::Host;
-use crate::host::{Failure, MAX_MESSAGE_BYTES, Operation};
+use crate::host::{Failure, Operation};
 use crate::pool::Visit;
-
-const MAX_PARAMS_BYTES: usize = 1 << 20;
 
 pub(super) async fn hand_over<H: Host>(
     link: &Link<'_, H>,
@@ -23,7 +22,7 @@ pub(super) async fn hand_over<H: Host>(
         body.insert("event", event.into());
     }
     let json = with_args(args, &body);
-    if json.len() > if is_queue { MAX_MESSAGE_BYTES } else { MAX_PARAMS_BYTES } {
+    if json.len() > if is_queue { MAX_MESSAGE_BYTES } else { MAX_WORKFLOW_BYTES } {
         return Err(Fault::Unsendable("the arguments are too large for this tool"));
     }
     let operation = if is_queue { Operation::Send { message: json } } else { Operation::Start { id, params: json } };

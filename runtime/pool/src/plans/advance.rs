@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use poolc_engine::platform::INVOCATIONS;
 use poolc_engine::tables::*;
 use poolc_engine::{Call, Context, Value, first_route, resolve};
 
@@ -14,11 +15,11 @@ use crate::call::Allowed;
 use crate::context::{self, Freshness};
 use crate::denial::remedy;
 use crate::http::sha256;
-use crate::pool::{INVOCATIONS, Visit};
+use crate::pool::Visit;
 
 /// What is left after the voters: the requester's context, the write with a handshake, and its reconciliation.
 const RESERVED_INVOCATIONS: u32 = 7;
-const MAX_VOTERS_READ: usize = (INVOCATIONS - RESERVED_INVOCATIONS) as usize;
+const MAX_VOTERS_READ: usize = (INVOCATIONS - 1 - RESERVED_INVOCATIONS) as usize;
 
 /// Voters whose roles have just been read, each with those roles.
 pub(super) type Voters = Vec<(String, Value<'static>)>;

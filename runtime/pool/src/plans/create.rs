@@ -151,7 +151,7 @@ pub(crate) async fn prepare<H: Host>(
     plan.unsent.push(Message {
         id: visit.correlation_id.clone(),
         kind: Kind::Audit,
-        body: record.event(visit, "planned", None, Some(&plan.id)),
+        body: record.event(visit, "planned", None, Some(&plan.id)).await,
     });
     plan.unsent.extend(messages::notification(visit, &plan, "").filter(|_| at_once.is_none()));
 

@@ -1,10 +1,10 @@
 //! What must follow from a change to a plan. Each message's id is the same however often it is made or delivered.
 
+use poolc_engine::platform::MAX_MESSAGE_BYTES;
 use poolc_engine::{Value, Word};
 
 use super::plan::{Kind, Message, Plan, State, items};
 use super::{Outage, store, view};
-use crate::host::MAX_MESSAGE_BYTES;
 use crate::pool::Visit;
 use crate::{Host, raw};
 
