@@ -1,12 +1,12 @@
 // node benches/worker/main.js [TABLE [CAPABILITIES...]]
 
-import { build } from "./rows/build.js";
+import { build, reload } from "./rows/build.js";
 import { cold } from "./rows/cold.js";
 import { size } from "./rows/size.js";
 import { warm } from "./rows/warm.js";
 import { writes } from "./rows/writes.js";
 
-const TABLES = { warm, cold, size, writes, build };
+const TABLES = { warm, cold, size, writes, build, reload };
 const [chosen, ...given] = process.argv.slice(2);
 if (chosen && !Object.hasOwn(TABLES, chosen)) throw new Error(`the tables are ${Object.keys(TABLES).join(", ")}`);
 

@@ -121,6 +121,15 @@ describe("context", () => {
     });
   }
 
+  test("invalidation goes on past a page of deleted keys", async () => {
+    await report();
+    await pool.control({ emptyPage: "CONTEXT_CACHE" });
+    says({ roles: [] });
+    assert.deepEqual((await pool.internal("/invalidate", { tenant: "acme" })).body, { complete: true });
+    await pool.control({ restart: true });
+    assertFailure(await report(), "role_missing");
+  });
+
   test("a reply that was under way during an invalidation is not kept", async () => {
     pool.answer("RT_DIRECTORY", async () => void (await pool.internal("/invalidate", { tenant: "acme" })));
     await report();

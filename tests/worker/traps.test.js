@@ -84,6 +84,23 @@ test("a call whose client disconnects still ends, by its deadline", async (t) =>
   await until(() => pool.logs.join().includes("timeout"));
 });
 
+test("a downstream that is still at work after its deadline is cancelled", async (t) => {
+  const script = `let beats = 0;
+    export default {
+      async fetch({ url }) {
+        for (; url.endsWith("/endless"); beats++) await scheduler.wait(10);
+        const before = beats;
+        await scheduler.wait(200);
+        return Response.json({ hasWorked: before > 0, isWorking: beats > before });
+      },
+    };`;
+  const pool = await startPool(registry, { bindings: { API: { modules: true, script } } });
+  t.after(() => pool.stop());
+  const echo = async (id) => (await pool.call(pool.token("someone"), "echo", { id })).result;
+  assert.equal((await echo("endless"))._meta["poolc/reason"], "timeout");
+  assert.deepEqual((await echo("pulse")).structuredContent, { hasWorked: true, isWorking: false });
+});
+
 test("large bodies are admitted only within the budget", async (t) => {
   const { seen, release, echo } = await start(t);
   const pad = "x".repeat(4_000_000);

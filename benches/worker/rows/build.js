@@ -1,9 +1,13 @@
-// CPU time of `poolc build` and everything that it starts.
+// CPU time of `poolc build` and everything that it starts, and the wait for `poolc dev` to serve an edit.
 
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startDev } from "../../../tests/worker/support/dev.js";
+import { eventually } from "../../../tests/worker/support/plans.js";
+import { rpc } from "../../../tests/worker/support/pool.js";
 import { folderWith, poolc, ROOT } from "../../../tests/worker/support/poolc.js";
-import { figure, printHead, printRow } from "../table.js";
+import { figure, median, printHead, printRow } from "../table.js";
 
 const TICKS_PER_SECOND = 100;
 
@@ -18,19 +22,42 @@ async function seconds(args, env) {
   return childrensSeconds() - before;
 }
 
+/** A copy of the reference registry, and a function that puts a word into one description. */
+function reference() {
+  const folder = folderWith();
+  for (const path of ["registry.yaml", "registry"]) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
+  const tools = join(folder, "registry/tools.yaml");
+  const edit = (word) =>
+    writeFileSync(tools, readFileSync(tools, "utf8").replace(/description: (?=\w)/, `$&${word}. `));
+  return { file: join(folder, "registry.yaml"), edit };
+}
+
 export async function build() {
   printHead("Seconds of CPU for the reference registry:", "command", "clean", "after one edit", "edit / clean");
   for (const [name, args] of [
     ["`poolc build`", ["build"]],
     ["the build in `poolc dev`", ["dev", "--describe"]],
   ]) {
-    const [folder, env] = [folderWith(), { POOLC_CACHE_DIR: folderWith() }];
-    for (const path of ["registry.yaml", "registry"]) cpSync(join(ROOT, path), join(folder, path), { recursive: true });
-    const command = [...args, "-f", join(folder, "registry.yaml")];
-    const clean = await seconds(command, env);
-    const tools = join(folder, "registry/tools.yaml");
-    writeFileSync(tools, readFileSync(tools, "utf8").replace(/description: (?=\w)/, "$&Edited. "));
-    const edited = await seconds(command, env);
+    const [{ file, edit }, env] = [reference(), { POOLC_CACHE_DIR: folderWith() }];
+    const clean = await seconds([...args, "-f", file], env);
+    edit("Edited");
+    const edited = await seconds([...args, "-f", file], env);
     printRow(name, figure(clean, 1), figure(edited, 1), figure(edited / clean, 2));
   }
+}
+
+export async function reload() {
+  const { file, edit } = reference();
+  const dev = await startDev(file);
+  const token = await eventually(() => /Bearer ([\w.-]+)/.exec(dev.output())?.[1]);
+  const listed = async () => JSON.stringify(await rpc(dev.url, token, "tools/list").catch(() => null));
+  const waits = [];
+  for (const word of ["Alfa", "Bravo", "Charlie", "Delta", "Echo"]) {
+    const saved = performance.now();
+    edit(word);
+    while (!(await listed()).includes(word)) await sleep(20);
+    waits.push((performance.now() - saved) / 1000);
+  }
+  await dev.stop();
+  console.log(`\nSeconds from a save to a reply that shows it, under \`poolc dev\`: ${figure(median(waits), 2)}`);
 }
