@@ -28,7 +28,9 @@ fn caches_contexts_and_tokens_no_longer_than_they_hold() {
         (30_000, json!({}), 200, 2),
         (30_000, json!({"azp": "c"}), 200, 3),
         (30_000, json!({"org": "b"}), 200, 4),
-        (100_000, json!({}), 401, 4),
+        (30_000, json!({"org": "b", "sub": "v"}), 200, 5),
+        (30_000, json!({"org": "c", "sub": "v"}), 200, 6),
+        (100_000, json!({}), 401, 6),
     ];
     for (now, changes, status, lookups) in steps {
         host.now.set(now);

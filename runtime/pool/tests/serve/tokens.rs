@@ -42,6 +42,8 @@ fn each_rule_holds_up_to_its_boundary() {
         (json!({"nonce": "n", "scope": null}), "an ID token"),
         (json!({"nonce": "n"}), ""),
         (json!({"nonce": "n", "scope": null, "scp": ["see"]}), ""),
+        (json!({"scope": null, "aud": ["c", "https://p.example/mcp"]}), "may be an ID token"),
+        (json!({"scope": null, "aud": ["c", "https://p.example/mcp"], "azp": "c"}), "may be an ID token"),
         (json!({"signature": ""}), "not a signed JWT"),
         (json!({"sub": true}), "no usable `sub`"),
         (json!({"sub": "", "common_name": "bot"}), "no usable `sub`"),
@@ -49,6 +51,18 @@ fn each_rule_holds_up_to_its_boundary() {
     ] {
         let response = host.call(&pool, changes.clone());
         assert!(is_answered(&response, why), "{changes}: {}", response.body);
+    }
+}
+
+#[test]
+fn a_token_needs_no_scopes_if_it_cannot_be_an_id_token() {
+    let (pool, host) = start("{}", DONE);
+    for changes in [
+        json!({"scope": null}),
+        json!({"scope": null, "azp": "c"}),
+        json!({"scope": null, "aud": ["c", "https://p.example/mcp"], "type": "app"}),
+    ] {
+        assert!(host.call(&pool, changes.clone()).body.contains("insufficient_scope"), "{changes}");
     }
 }
 

@@ -46,7 +46,7 @@ impl<'w, 'd> Schedule<'w, 'd> {
         let errand = RefCell::new(Errand { deployment: self.deployment, told: Default::default() });
         let host =
             Rc::new(Simulated { world: self.world, errand, body, has_crashed: false.into(), reply: None.into() });
-        let token = json!({"alg": "ES256", "kid": "k", "iss": "https://i.example", "aud": ["https://p.example/mcp", "page"], "exp": 1e10, "sub": user});
+        let token = json!({"alg": "ES256", "kid": "k", "iss": "https://i.example", "aud": ["https://p.example/mcp", "page"], "exp": 1e10, "scope": "", "sub": user});
         let bearer = format!("Bearer {0}.{0}.AA", URL_SAFE_NO_PAD.encode(token.to_string()));
         let (pool, own, url, is_public, is_cron) =
             (self.pool.clone(), host.clone(), format!("https://p.example{path}"), user.is_some(), path.is_empty());

@@ -20,6 +20,8 @@ use crate::world::{REQUESTER, World};
 type Edit<'a> = (&'a str, &'a str);
 type Started = Rc<Simulated<'static, 'static>>;
 
+/// So that a request which goes round in circles fails its test.
+const MAX_STEPS: usize = 3_000;
 const QUORUM_OF_TWO: Edit = ("quorum: 1", "quorum: 2");
 /// `pay` becomes a read that waits to be confirmed.
 const HELD_READ: Edit = (
@@ -47,7 +49,7 @@ impl Story {
     }
 
     fn finish(&mut self, request: Started) -> Response {
-        self.schedule.run(usize::MAX);
+        self.schedule.run(MAX_STEPS);
         request.reply.take().unwrap()
     }
 
@@ -106,7 +108,7 @@ impl Story {
     }
 
     fn run_until(&mut self, has_happened: impl Fn(&Self) -> bool) {
-        assert!((0..1000).any(|_| {
+        assert!((0..MAX_STEPS).any(|_| {
             self.schedule.run(1);
             has_happened(self)
         }));

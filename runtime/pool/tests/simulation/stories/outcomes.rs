@@ -142,6 +142,15 @@ fn the_database_is_tried_again_only_where_that_may_help() {
 }
 
 #[test]
+fn the_pool_is_ready_only_with_its_database() {
+    for (quirk, missing) in [(None, json!([])), (Some(("DB", Quirk::Fails(Failure::Broken))), json!(["DB"]))] {
+        let mut story = Story::new(&[]);
+        story.world().quirks.extend(quirk);
+        assert_eq!(story.post("/readiness", Value::Null).1["missing"], missing);
+    }
+}
+
+#[test]
 fn without_a_queue_audit_events_go_to_the_log() {
     let mut story = Story::new(&[("audit: {runtime: audit}", "")]);
     story.prepare("note", 5);

@@ -34,8 +34,10 @@ fn an_auto_write_runs_at_once_and_is_followed_up() {
     assert_eq!(story.prepare("note", 5)["result"], json!({"done": true}));
     assert_eq!(story.states(), ["promoted"]);
     assert_eq!(story.given("MEMORY")[0]["record"], json!({"done": true}));
-    assert_eq!(story.given("PIPELINE")[0]["args"]["arguments"], json!({"amount": 5}));
-    assert_eq!((story.events("AUDIT"), story.given("NOTICES")), (vec![json!("executed")], vec![]));
+    let (told, audited) = (story.given("PIPELINE").remove(0), story.given("AUDIT").pop().unwrap());
+    assert_eq!((&told["args"]["arguments"], &told["context"]["user_id"]), (&json!({"amount": 5}), &json!(REQUESTER)));
+    assert_eq!((&audited["event"], &audited["route"]["runtime"]), (&json!("executed"), &json!("bank")));
+    assert_eq!((story.given("NOTICES").len(), story.given("DB").len()), (0, 4));
     assert!(story.sweep_after(MINUTE) && story.given("MEMORY").is_empty());
 }
 
@@ -89,6 +91,11 @@ fn nobody_is_asked_about_until_there_are_enough_votes() {
     story.given("PEOPLE");
     assert_eq!(story.approve("second", &plan)["state"], "pending");
     assert_eq!(story.given("PEOPLE").len(), 1);
+
+    for (user, it) in &mut story.world().people {
+        (it.is_manager, it.is_member) = (*user == "third", *user != "third");
+    }
+    assert_eq!(story.approve("third", &plan)["waiting_for"][0]["count"], 2);
 }
 
 #[test]
@@ -105,6 +112,7 @@ fn the_last_vote_is_decided_by_the_registry_of_that_moment() {
         story.schedule.deploy(deployment(&[edit]));
         let after = story.approve("first", &plan);
         assert_eq!((&after["state"], &after["reason"]), (&json!(state), &reason));
+        assert_eq!(after["approved_by"], json!(["first"]));
         assert_eq!(story.events("AUDIT")[..2], ["vote", event]);
     }
 }
