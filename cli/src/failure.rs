@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitCode;
 
 use crate::render::printable;
 
@@ -21,15 +20,16 @@ impl Failure {
         Self::Usage(message.into())
     }
 
-    pub fn report(self) -> ExitCode {
+    /// Returns the exit code.
+    pub fn report(self) -> u8 {
         match self {
-            Self::Findings => ExitCode::from(1),
+            Self::Findings => 1,
             Self::Usage(message) => {
                 _ = writeln!(io::stderr(), "error: {}", printable(&message));
-                ExitCode::from(2)
+                2
             }
             // What a shell reports for SIGPIPE. Not 0, since findings may have been cut off.
-            Self::ClosedPipe => ExitCode::from(141),
+            Self::ClosedPipe => 141,
         }
     }
 }

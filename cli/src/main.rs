@@ -20,6 +20,7 @@ mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread::JoinHandle;
 
 use clap::{Parser, Subcommand};
 
@@ -97,11 +98,10 @@ fn run(Cli { global, command }: Cli) -> Result<(), Failure> {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(cli));
-    match worker.map(|worker| worker.join()) {
-        Ok(Ok(outcome)) => outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS),
-        Ok(Err(panic)) => std::panic::resume_unwind(panic),
-        Err(error) => Failure::from(error).report(),
+    // Ending the process from here spares it the time that taking this thread apart would cost.
+    let work = || std::process::exit(run(Cli::parse()).map_or_else(Failure::report, |()| 0).into());
+    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map(JoinHandle::<()>::join) {
+        Ok(ended) => std::panic::resume_unwind(ended.expect_err("only a panic ends the thread")),
+        Err(error) => Failure::from(error).report().into(),
     }
 }
