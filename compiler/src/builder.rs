@@ -108,6 +108,11 @@ impl Builder {
         id(self.run(&[row]).range().start as u32)
     }
 
+    pub fn object(&mut self, properties: &[Property], patterns: &[PatternProperty], additional: Schema) -> Keyword {
+        let required = properties.iter().filter(|property| property.required).count() as u32;
+        Keyword::Object { properties: self.run(properties), required, patterns: self.run(patterns), additional }
+    }
+
     pub fn text(&mut self, text: &str) -> Id<Expr> {
         let text = self.str(text);
         self.row(Expr::Text(text))

@@ -210,7 +210,7 @@ pub fn keyword(tables: &Tables, keyword: Keyword) -> String {
         Keyword::AtLeast(measure, least) => format!("{measure} >= {least}"),
         Keyword::AtMost(measure, most) => format!("{measure} <= {most}"),
         Keyword::Pattern(pattern) => format!("pattern({:?})", source(pattern)),
-        Keyword::Object { properties, patterns, additional } => {
+        Keyword::Object { properties, patterns, additional, .. } => {
             let patterns =
                 sorted(&mut tables[patterns].iter().map(|it| format!("{:?}: {}", source(it.pattern), one(it.schema))));
             format!(

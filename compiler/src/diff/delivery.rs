@@ -70,7 +70,7 @@ fn payload(tables: &Tables, set: Run<Mapping>, route: &Route) -> String {
 fn defaults(tables: &Tables, schema: Schema, path: &str, found: &mut Vec<String>) {
     for &keyword in &tables[schema] {
         match keyword {
-            Keyword::Object { properties, patterns, additional } => {
+            Keyword::Object { properties, patterns, additional, .. } => {
                 for property in &tables[properties] {
                     let path = path.to_owned() + &spell::field(&tables[property.name]);
                     found.extend(property.default.map(|default| format!("{path} = {}", spell::expr(tables, default))));

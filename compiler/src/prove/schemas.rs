@@ -125,7 +125,7 @@ impl<'t> Reader<'_, 't> {
                 None => (ALL, ALL),
                 Some(item) => (self.lists_from(var, 1), self.fits(item, rest, detail)),
             },
-            Keyword::Object { properties, patterns, additional } => {
+            Keyword::Object { properties, patterns, additional, .. } => {
                 (self.space.is_object(var), self.object(var, keyword, (properties, patterns, additional), detail))
             }
             Keyword::Required(names) => (self.space.is_object(var), self.has_all(var, names, detail)),
@@ -251,10 +251,13 @@ pub fn survey_differences<'t>(space: &mut Space<'t>, sides: [Side<'t>; 2], var: 
         for keyword in side.view(&Vec::from_iter(&lineage)).keywords(tables, Kind::Object) {
             match keyword {
                 Keyword::Required(required) => names.extend(&tables[required]),
-                Keyword::Object { properties, patterns, additional } => {
+                Keyword::Object { properties, patterns, additional, .. } => {
                     names.extend(tables[properties].iter().map(|property| property.name));
                     rest.extend((!patterns.is_empty() || !additional.is_empty()).then(|| {
-                        spell::keyword(tables, Keyword::Object { properties: Run::EMPTY, patterns, additional })
+                        spell::keyword(
+                            tables,
+                            Keyword::Object { properties: Run::EMPTY, required: 0, patterns, additional },
+                        )
                     }));
                 }
                 _ => {}

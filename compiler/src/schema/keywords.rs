@@ -401,11 +401,7 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
         });
         let additional = single("additionalProperties").unwrap_or_default();
         if !(properties.is_empty() && patterns.is_empty() && additional.is_empty()) {
-            keywords.push(Keyword::Object {
-                properties: out.run(&properties),
-                patterns: out.run(&patterns),
-                additional,
-            });
+            keywords.push(out.object(&properties, &patterns, additional));
         }
         if !required.is_empty() {
             keywords.push(Keyword::Required(out.run(&required)));

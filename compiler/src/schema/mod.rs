@@ -72,7 +72,7 @@ impl Unit<'_, '_> {
         let object =
             keywords.iter().position(|keyword| matches!(keyword, Keyword::Object { .. })).map(|at| keywords.remove(at));
         let (mut properties, mut patterns, mut additional) = match object {
-            Some(Keyword::Object { properties, patterns, additional }) => {
+            Some(Keyword::Object { properties, patterns, additional, .. }) => {
                 (self.out[properties].to_vec(), self.out[patterns].to_vec(), additional)
             }
             _ => Default::default(),
@@ -114,8 +114,7 @@ impl Unit<'_, '_> {
             }
         }
         properties.sort_by(|a, b| self.out[a.name].cmp(&self.out[b.name]));
-        let object =
-            Keyword::Object { properties: self.out.run(&properties), patterns: self.out.run(&patterns), additional };
+        let object = self.out.object(&properties, &patterns, additional);
         keywords.insert(keywords.len().min(1), object);
         compiled.schema = self.out.run(&keywords);
         compiled.json.insert("properties", listed);

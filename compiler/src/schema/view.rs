@@ -109,7 +109,7 @@ impl View {
                 Keyword::Required(names) => {
                     member.always_present |= tables.texts(names).any(|required| required == name)
                 }
-                Keyword::Object { properties, patterns, additional } => {
+                Keyword::Object { properties, patterns, additional, .. } => {
                     let (properties, applied) = (&tables[properties], member.view.0.len());
                     if let Ok(at) = properties.binary_search_by(|property| tables[property.name].cmp(name)) {
                         declared = true;
@@ -146,7 +146,7 @@ impl View {
     /// What applies to the value of every key, whatever the key.
     pub fn any_entry(&self, tables: &Tables) -> Self {
         let uniform = self.keywords(tables, Kind::Object).into_iter().filter_map(|keyword| match keyword {
-            Keyword::Object { properties, patterns, additional } => {
+            Keyword::Object { properties, patterns, additional, .. } => {
                 let mut schemas =
                     tables[properties].iter().map(|it| it.schema).chain(tables[patterns].iter().map(|it| it.schema));
                 let first = if tables[additional] == [Keyword::Never] { schemas.next()? } else { additional };

@@ -31,7 +31,7 @@ impl<'a> Filler<'a> {
         }
         for keyword in &tables[schema] {
             match (*keyword, &mut *value) {
-                (Keyword::Object { properties, patterns, additional }, Value::Map(_)) => {
+                (Keyword::Object { properties, patterns, additional, .. }, Value::Map(_)) => {
                     self.object(&tables[properties], &tables[patterns], additional, value);
                 }
                 (Keyword::Items { prefix, rest }, Value::List(items)) => {

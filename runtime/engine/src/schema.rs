@@ -53,8 +53,8 @@ impl Validator<'_> {
                 Keyword::Bound(comparison, bound) => {
                     value.as_f64().is_none_or(|number| comparison.holds(number.partial_cmp(&bound.get())))
                 }
-                Keyword::Object { properties, patterns, additional } => {
-                    self.object(properties, patterns, additional, value).map(|()| true)?
+                Keyword::Object { properties, required, patterns, additional } => {
+                    self.object(properties, required, patterns, additional, value).map(|()| true)?
                 }
                 _ => self.keyword(keyword, value)?,
             };
@@ -160,6 +160,7 @@ impl Validator<'_> {
     fn object<'v>(
         &self,
         properties: Run<Property>,
+        mut required: u32,
         patterns: Run<PatternProperty>,
         additional: Schema,
         object: &'v Value<'v>,
@@ -167,22 +168,18 @@ impl Validator<'_> {
         let Value::Map(entries) = object else { return Ok(()) };
         let tables = self.tables;
         let mut ahead = &tables[properties];
-        let mut missing = None;
         self.spend(ahead.len() / 4);
         for (key, value) in entries {
+            let is_named = |property: &Property| same_bytes(tables.bytes(property.name), key.as_bytes());
+            if !ahead.first().is_some_and(is_named) {
+                ahead = &ahead[ahead.partition_point(|property| tables.bytes(property.name) < key.as_bytes())..];
+            }
             let mut declared = false;
-            while let [property, rest @ ..] = ahead {
-                let name = tables.bytes(property.name);
-                declared = same_bytes(name, key.as_bytes());
-                if !declared && name > key.as_bytes() {
-                    break;
-                }
-                ahead = rest;
-                if declared {
-                    self.check(property.schema, value)?;
-                    break;
-                }
-                missing = missing.or(Some(property).filter(|skipped| skipped.required));
+            if let [property, rest @ ..] = ahead
+                && is_named(property)
+            {
+                (ahead, declared, required) = (rest, true, required - u32::from(property.required));
+                self.check(property.schema, value)?;
             }
             if !patterns.is_empty() {
                 for entry in tables[patterns].iter().filter(|entry| self.is_found(entry.pattern, key)) {
@@ -197,7 +194,11 @@ impl Validator<'_> {
                 self.check(additional, value)?;
             }
         }
-        match missing.or_else(|| ahead.iter().find(|property| property.required)) {
+        if required == 0 {
+            return Ok(());
+        }
+        let is_missing = |property: &&Property| property.required && object.get(tables.bytes(property.name)).is_none();
+        match tables[properties].iter().find(is_missing) {
             Some(property) => Err(Violation { at: object, flaw: Flaw::Missing(property.name) }),
             None => Ok(()),
         }

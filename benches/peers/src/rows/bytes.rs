@@ -5,22 +5,25 @@ use poolc_engine::{Call, Context, Origin, Tables, Value, resolve};
 use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
-use crate::Fallible;
 use crate::dialects::{cel, poolc, rego};
 use crate::timing::{Side, print_header, print_line, race};
 use crate::workload::{Request, TIERS, Workload};
+use crate::{Fallible, shapes};
 
 /// A name, the number of order lines that make a call about that large, and how many calls are timed.
 const BODIES: [(&str, usize, usize); 3] = [("400 B", 1, 5_000), ("18 KB", 260, 200), ("1 MB", 14_500, 6)];
+/// Capabilities, and the properties of their schema.
+const SIZES: [(usize, usize); 5] = [(60, 2), (1_000, 2), (10_000, 2), (6, 1_000), (6, 10_000)];
 
-fn schema() -> Json {
+fn schema(width: usize) -> Json {
     let properties = json!({
         "sku": {"type": "string", "pattern": "^[A-Z]+-[0-9]+$"},
         "quantity": {"type": "integer", "minimum": 1},
         "note": {"type": "string", "maxLength": 200},
     });
     let line = json!({"type": "object", "required": ["sku", "quantity"], "additionalProperties": false, "properties": properties});
-    let properties = json!({"amount": {"type": "integer"}, "lines": {"type": "array", "items": line}});
+    let mut properties = shapes::properties(width - 1);
+    properties.insert("lines".into(), json!({"type": "array", "items": line}));
     json!({"type": "object", "required": ["amount"], "additionalProperties": false, "properties": properties})
 }
 
@@ -63,14 +66,14 @@ fn facts(call: &Json) -> Option<Facts<'_>> {
 
 pub fn run() -> Fallible {
     println!("A decision from JSON bytes, in microseconds\n");
-    print_header(&["capabilities", "call", "poolc", "cel", "regorus", "best peer / poolc"]);
-    for size in [60, 1_000, 10_000] {
-        let (workload, schema) = (Workload::new(size), schema());
+    print_header(&["capabilities", "properties", "call", "poolc", "cel", "regorus", "best peer / poolc"]);
+    for (size, width) in SIZES {
+        let (workload, schema) = (Workload::new(size), schema(width));
         let tables = poolc_compiler::compile_text(&poolc::registry_with(&workload, &schema.to_string()))?.tables;
         // Both sides keep one copy of a schema that many capabilities share.
         let validator = jsonschema::validator_for(&schema)?;
         let validators = FxHashMap::from_iter(workload.capabilities.iter().map(|it| (&*it.name, &validator)));
-        for (label, lines, count) in BODIES {
+        for &(label, lines, count) in if width == 2 { &BODIES } else { &BODIES[..1] } {
             let calls =
                 Vec::from_iter(workload.requests[..count].iter().map(|request| call(&workload, request, lines)));
             let peer = |name, mut allows: Box<dyn FnMut(&Facts) -> bool>| {
@@ -87,7 +90,11 @@ pub fn run() -> Fallible {
             ];
             let times = race(&mut sides, &workload.answers()[..count], 3, 5);
             let figures = times.iter().map(|time| time * 1e6).chain([times[1].min(times[2]) / times[0]]);
-            print_line([size.to_string(), label.into()].into_iter().chain(figures.map(|it| format!("{it:.1}"))));
+            print_line(
+                [size.to_string(), width.to_string(), label.into()]
+                    .into_iter()
+                    .chain(figures.map(|it| format!("{it:.1}"))),
+            );
         }
     }
     Ok(())

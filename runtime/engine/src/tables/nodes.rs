@@ -96,7 +96,8 @@ rows! {
         AtLeast(Measure, u32),
         AtMost(Measure, u32),
         Pattern(Id<Pattern>),
-        Object { properties: Run<Property>, patterns: Run<PatternProperty>, additional: Schema },
+        /// `required` counts the properties that are.
+        Object { properties: Run<Property>, required: u32, patterns: Run<PatternProperty>, additional: Schema },
         /// Required names that `properties` does not declare.
         Required(Run<Str>),
         DependentRequired(Str, Run<Str>),
