@@ -220,8 +220,7 @@ for (const [flaw, step, answer, later] of [
     const reply = await write("mcp_session");
     assert.deepEqual([reply.result.isError, planOf(reply).state], [true, "failed"]);
     assert.match(reply.result.content[0].text, /was not sent/);
-    // The first is the call that the server turned away for want of a handshake.
-    assert.deepEqual(methodsAt("RT_SESSION"), ["tools/call", "initialize", ...later]);
+    assert.deepEqual(methodsAt("RT_SESSION"), ["server/discover", "initialize", ...later]);
   });
 }
 
@@ -229,7 +228,32 @@ test("write mcp_server: after the handshake, an oversized reply is unknown, and 
   assert.equal(planOf(await write("mcp_session")).state, "executed");
   pool.answer("RT_SESSION", atStep("tools/call", withStatus(200, "x".repeat(65_536))));
   assert.equal(planOf(await write("mcp_session")).state, "unknown");
-  assert.deepEqual(methodsAt("RT_SESSION"), ["tools/call", ...SESSION, ...SESSION]);
+  assert.deepEqual(methodsAt("RT_SESSION"), ["server/discover", ...SESSION, ...SESSION]);
+});
+
+test("write mcp_server: a refusal that looks like a wish for the handshake is not sent again", async () => {
+  pool.answer("RT_SESSION", ({ body }) =>
+    withStatus(body.method === "tools/call" ? 422 : 200, { error: "Declined" })(),
+  );
+  assert.equal(planOf(await write("mcp_session")).state, "failed");
+  assert.deepEqual(methodsAt("RT_SESSION"), ["server/discover", "tools/call"]);
+});
+
+test("write mcp_server: a server that is down before its manner is known gets no write", async () => {
+  pool.answer("RT_SESSION", withStatus(503));
+  assert.equal(planOf(await write("mcp_session")).state, "failed");
+  assert.deepEqual(methodsAt("RT_SESSION"), ["server/discover"]);
+});
+
+test("write service_http: the status decides, however large the body", async () => {
+  for (const [status, state] of [
+    [200, "executed"],
+    [404, "failed"],
+    [500, "unknown"],
+  ]) {
+    pool.answer("RT_HTTP", withStatus(status, "x".repeat(70_000)));
+    assert.equal(planOf(await write("form", { id: `${status}`, note: "" })).state, state);
+  }
 });
 
 test("mcp_server: a server that asks for the handshake with 422 gets one", async () => {

@@ -152,6 +152,12 @@ describe("audit", () => {
   const explain = (event, registry = FABRIC, ...more) =>
     poolc(["explain", "--event", "-", "-f", registry, ...more], { input: JSON.stringify(event) });
 
+  test("an attribute that a redacted argument is made from is in no event", async () => {
+    const event = await pool.eventOf(await report());
+    assert.deepEqual(event.context.attributes, { region: "us" });
+    assert.match(await explain(event), /Redacted attributes are not recorded \(directory_key\)/);
+  });
+
   test("an event has the documented fields, and no redacted value", async () => {
     const reply = await report(admin, { rows: 5, password: SECRET });
     const event = await pool.eventOf(reply);
@@ -210,7 +216,7 @@ describe("audit", () => {
     const same = JSON.parse(await explain(event, FABRIC, "--format", "json"));
     assert.deepEqual([same.reason, same.rules, same.registry_changed], ["forbidden", ["no-huge-exports"], false]);
     assert.deepEqual(same.recorded, event.decision);
-    assert.match(await explain(event), /^Recorded at 20.*: denied \(forbidden\), with the rules no-huge-exports\.\n\n/);
+    assert.match(await explain(event), /^Recorded at 20.*: denied \(forbidden\), with the rules no-huge-exports\.\n/);
 
     const changed = registryFile(
       readFileSync(FABRIC, "utf8").replace("int(args.rows) > 1000", "int(args.rows) > 9000"),

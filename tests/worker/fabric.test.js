@@ -52,6 +52,8 @@ describe("a bad downstream gives a short tool error", () => {
       "failed",
     ],
     ["an exception", "service_http", throwing("cap.http broke at index.js:3"), "failed"],
+    ["a huge 4xx", "resilient", text("x".repeat(70_000), { status: 404 }), "refused"],
+    ["a huge 5xx", "service_http", text("x".repeat(70_000), { status: 500 }), "failed"],
     ["a 4xx that is not JSON", "service_http", text("RT_HTTP says no", { status: 403 }), "refused"],
   ]) {
     test(flaw, async () => {
@@ -193,6 +195,14 @@ describe("breakers and fallbacks", () => {
     let meanwhile;
     pool.answer("RT_HTTP", async () => void (meanwhile ??= pool.sent().length > 6 ? "sent" : outcome(await call())));
     assert.deepEqual([outcome(await call()), meanwhile], ["ok", "unavailable"]);
+  });
+
+  test("calls that fail at the context service's runtime do not cut the Pool off from contexts", async () => {
+    pool.answer("RT_DIRECTORY", ({ line }) => (line === "GET /context" ? undefined : withStatus(500)()));
+    const seen = await outcomes(6, () => pool.call(member, "read", { action: "people" }));
+    assert.deepEqual(seen, [...Array(5).fill("failed"), "unavailable"]);
+    assert.equal(outcome(await pool.read(pool.token({ ...MEMBER, tenant: "other" }), "service_http")), "ok");
+    assert.equal((await pool.internal("/readiness")).body.ready, true);
   });
 
   test("only outages in a row count", async () => {

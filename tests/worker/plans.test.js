@@ -6,7 +6,7 @@ import { after, test } from "node:test";
 import { BANK, startBank } from "./support/bank.js";
 import { eventually } from "./support/plans.js";
 import { REVISIONS } from "./support/pool.js";
-import { folderWith, registryFile } from "./support/poolc.js";
+import { folderWith, poolc, registryFile } from "./support/poolc.js";
 
 const [PROPOSAL, APPROVAL, QUORUM] = [5, 50_000, 5_000_000];
 const bank = await startBank();
@@ -103,6 +103,23 @@ test("a requester who has lost the right gets a denial, and no longer sees resul
   const [denied, hidden] = [(await approve("manager", plan)).plan, (await call("clerk", "get", { id: done.id })).plan];
   pool.contexts.set("clerk", clerk);
   assert.deepEqual([denied.state, denied.reason, sends(plan), hidden.result], ["denied", "role_missing", 0, undefined]);
+
+  const event = await eventually(() => bank.audit.find((it) => it.plan === plan.id && it.event === "denied"));
+  const explained = await poolc(["explain", "--event", "-", "-f", BANK, "--format", "json"], {
+    input: JSON.stringify(event),
+  });
+  assert.equal(JSON.parse(explained).reason, "role_missing");
+});
+
+test("a voter who has left counts for nothing, and holds nobody else's vote up", async () => {
+  const [plan, manager] = [await prepare(QUORUM), pool.contexts.get("manager")];
+  await approve("manager", plan);
+  pool.contexts.delete("manager");
+  const short = (await approve("second-manager", plan)).plan;
+  pool.contexts.set("third-manager", { ...manager, user: "manager-3" });
+  const whole = (await approve("third-manager", plan)).plan;
+  pool.contexts.set("manager", manager);
+  assert.deepEqual([short.waiting_for, whole.state], [[{ count: 1, roles: ["manager"] }], "executed"]);
 });
 
 test("to outsiders a plan is the same as none", async () => {

@@ -13,7 +13,7 @@ version: 1
 pool:
   name: traps
   url: https://traps.example/mcp
-  auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/jwks"}
+  auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/jwks", claims: {tenant: org}}
 runtimes:
   api: {adapter: service_http, service: api, timeout: 3s}
 capabilities:
@@ -26,7 +26,8 @@ tools:
   echo: {description: Echoes., capability: echo}
   fragile: {description: Breaks., capability: fragile}
 contexts:
-  someone: {user: u1}
+  someone: {tenant: acme, user: u1}
+  neighbour: {tenant: globex, user: u1}
 `);
 const ids = Array.from({ length: 25 }, (_, n) => `n${n}`);
 
@@ -116,6 +117,23 @@ test("large bodies are admitted only within the budget", async (t) => {
   release();
   await Promise.all(calls);
   assert.equal((await echo("next", pad)).result.structuredContent.id, "next");
+});
+
+test("one tenant's stalled uploads leave room for another's", async (t) => {
+  const { pool, release, echo } = await start(t);
+  const { headers } = rpcRequest(pool.token("neighbour"), "tools/call", { name: "echo" });
+  let refused = 0;
+  for (const _ of ids) {
+    const upload = request(pool.url, { method: "POST", headers: { ...headers, "content-length": 4 << 20 } });
+    upload
+      .on("response", () => refused++)
+      .on("error", () => {})
+      .write("{");
+    t.after(() => upload.destroy());
+  }
+  await until(() => refused >= 21);
+  release();
+  assert.equal((await echo("large", "x".repeat(4_000_000))).result.structuredContent.id, "large");
 });
 
 test("a request never waits on another's fetch, which dies with that request", async (t) => {

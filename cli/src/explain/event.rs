@@ -24,8 +24,8 @@ pub fn explain(project: &Project, file: &Path, format: Format, tree: &Tree) -> R
     let event = Value::parse(text.trim_start_matches('\u{feff}')).map_err(|error| not_an_event(&error.to_string()))?;
     let tool = event
         .text("tool")
-        .filter(|_| event.text("type") == Some("call"))
-        .ok_or_else(|| not_an_event("its `type` is not `call`"))?;
+        .filter(|_| event.text("type") == Some("call") || event.text("event") == Some("denied"))
+        .ok_or_else(|| not_an_event("its `type` is not `call`, and it is not the denial of a plan"))?;
 
     let tables = &project.compiled.tables;
     let is_same_registry = event.text("registry") == Some(&tables[tables.settings.digest]);
@@ -35,7 +35,7 @@ pub fn explain(project: &Project, file: &Path, format: Format, tree: &Tree) -> R
         notes.push("The registry has changed since, or this is another environment. The trace is by the registry as it is now.".into());
     }
     let mut entries = vec![("registry_changed", (!is_same_registry).to_string()), ("recorded", recorded.to_json())];
-    let Some(mut facts) = event.get("context").map(Value::borrowed) else {
+    let Some(mut facts) = event.get("context").filter(|facts| **facts != Value::Null).map(Value::borrowed) else {
         notes.push(
             "The event has no context: the context service did not answer, or its reply was too large to record."
                 .into(),
@@ -45,7 +45,14 @@ pub fn explain(project: &Project, file: &Path, format: Format, tree: &Tree) -> R
     facts.insert("down", event.get("down").map(Value::borrowed).unwrap_or_default());
     facts.insert("undeclared", "ignore".into());
     let (mut context, _) = Context::decode(tables, facts, Origin::Written);
-    context.invalid = event.text("context_invalid").map(Into::into).or(context.invalid);
+    let withheld = Vec::from_iter(tables.texts(tables.settings.redacted_attributes));
+    context.invalid = event.text("context_invalid").map(Into::into).or(context.invalid.filter(|_| withheld.is_empty()));
+    notes.extend((!withheld.is_empty()).then(|| {
+        format!(
+            "Redacted attributes are not recorded ({}). The trace is wrong where it reads one.",
+            withheld.join(", ")
+        )
+    }));
 
     let input = event.get("input").unwrap_or(&Value::Null);
     let is_redacted = input.get("redacted").is_some_and(|paths| !paths.items().is_empty());

@@ -22,6 +22,7 @@ impl Explainer<'_> {
             (Some(run), None) if run.record.gates.contains(&(Reason::Unavailable, true)) => {
                 "a runtime is available".into()
             }
+            (Some(run), None) if run.decision.reason.is_some() => "none is chosen for a call that is denied".into(),
             _ if tables.can_wait(self.id) && tables[self.id].mode > Mode::Auto || self.run.is_some() => {
                 "chosen when the plan runs".into()
             }

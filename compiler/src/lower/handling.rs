@@ -35,6 +35,31 @@ impl Unit<'_, '_> {
         }
     }
 
+    /// Every event has the caller's attributes, so a value that is redacted as an argument must not be there either.
+    pub(super) fn redact_attributes(&mut self) {
+        let (tables, attributes) = (&self.out.tables, Expr::Variable(Variable::Attributes));
+        let (mut pending, mut names) = (Vec::new(), Vec::new());
+        for details in tables.details.iter() {
+            let is_redacted = |set: &&Mapping| {
+                let mut firsts = tables.texts(details.redact).filter_map(|path| path.split('.').next());
+                firsts.any(|first| first == "*" || tables[set.name].split('.').next() == Some(first))
+            };
+            pending.extend(tables[details.set].iter().filter(is_redacted).map(|set| set.value));
+        }
+        while let Some(node) = pending.pop() {
+            match tables[node] {
+                Expr::Field(object, name) if tables[object] == attributes => names.push(name),
+                whole if whole == attributes => {
+                    names.extend(tables[tables.settings.attributes].iter().map(|it| it.name))
+                }
+                other => pending.extend(other.operands(tables)),
+            }
+        }
+        names.sort_by_key(|&name| &tables[name]);
+        names.dedup();
+        self.out.tables.settings.redacted_attributes = self.out.run(&names);
+    }
+
     fn paths(&mut self, paths: &[Text]) -> Run<Str> {
         let mut paths: Vec<_> = paths.iter().map(|path| path.replace("[]", "").replace("[*]", "")).collect();
         paths.sort_unstable();

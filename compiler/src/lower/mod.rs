@@ -45,6 +45,7 @@ pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io
     }
     let (requirements, capabilities, selectors) = unit.outline(environment);
     unit.governance(&capabilities, &requirements, &selectors);
+    unit.redact_attributes();
     unit.tool_listings(&capabilities);
     unit.check_environments();
     unit.index_names();

@@ -4,15 +4,17 @@ use crate::tables::*;
 use crate::{Bits, Context, Value};
 
 impl Context<'_> {
-    /// Without `down`, which belongs to a moment and not to a caller.
+    /// For an audit event. Without redacted attributes, and without `down`, which belongs to a moment and not to a caller.
     pub fn to_value<'s>(&'s self, tables: &'s Tables) -> Value<'s> {
         let connectors = || tables.texts(tables.catalog(Catalog::Connectors)).zip(&self.connectors);
         let in_workspace = connectors().filter(|(_, state)| **state > ConnectorState::Published);
         // No version has this name, so it stays a pin that nothing meets.
         let version =
             |version: Option<Id<Version>>| version.map_or("(undeclared)", |version| &tables[tables[version].version]);
+        let mut attributes = self.attributes.borrowed();
+        tables.texts(tables.settings.redacted_attributes).for_each(|name| _ = attributes.remove(name));
         let mut value = Value::map([
-            ("attributes", self.attributes.borrowed()),
+            ("attributes", attributes),
             ("connectors", Value::map(in_workspace.map(|(name, state)| (name, state.name().into())))),
             (
                 "pins",

@@ -18,6 +18,8 @@ pub enum Payload<'a> {
     /// The call's arguments, unchanged. They may be megabytes long, so they are not copied.
     Arguments(&'a Call<'a>),
     Built(Value<'a>),
+    /// JSON text that is passed on digit for digit. It has no value, so only adapters that send JSON can take it.
+    Written(&'a str),
 }
 
 impl Payload<'_> {
@@ -25,6 +27,7 @@ impl Payload<'_> {
         match self {
             Self::Arguments(call) => call.args().unwrap_or(&Value::Null),
             Self::Built(value) => value,
+            Self::Written(_) => &Value::Null,
         }
     }
 
@@ -32,6 +35,7 @@ impl Payload<'_> {
         match self {
             Self::Arguments(call) => call.args_json().into(),
             Self::Built(value) => value.to_json().into(),
+            Self::Written(json) => (*json).into(),
         }
     }
 }

@@ -14,7 +14,7 @@ import module from "./pool.wasm";
  *
  * @typedef {Record<string, string>} HeaderMap
  * @typedef {Uint8Array<ArrayBuffer>} Bytes
- * @typedef {{kind: "reply", status: number, headers: HeaderMap} | {kind: "log"}} Notice
+ * @typedef {{kind: "reply", status: number, headers: HeaderMap} | {kind: "log"} | {kind: "tenant", name: string}} Notice
  * @typedef {{binding: string | null, object: string | null, method: string, url: string, headers: HeaderMap}} Target
  * @typedef {{kind: "fetch", limit: number, session: boolean} & Target} Fetch
  * @typedef {{kind: "operate", operation: keyof typeof OPERATIONS, binding: string, key: string, seconds: number}} Operate
@@ -22,7 +22,14 @@ import module from "./pool.wasm";
  * @typedef {{kind: "body", limit: number}} Read
  * @typedef {{timeout: number} & (Fetch | Operate | Verify | Read | {kind: "digest"} | {kind: "sleep"})} Effect
  * @typedef {{status: number, chunks: Uint8Array[]}} Outcome
- * @typedef {{operation: number, deadline: number, stop?: () => void}} Pending
+ *
+ * @typedef {object} Pending An effect under way.
+ * @property {number} operation
+ * @property {number} deadline
+ * @property {() => void} [stop]
+ * @property {Outcome} [verdict] What stands if the body never comes: a status that says no.
+ * @property {boolean} [isVital] Whether it is a write's reply, without which the write would be left unknown.
+ *
  * @typedef {Record<string, any>} Env
  */
 
@@ -33,7 +40,8 @@ const [UNBOUND, TIMEOUT, TOO_LARGE, BUSY, BROKEN] = [bare(-1), bare(-2), bare(-3
 // An isolate has 128 MB, and wasm memory never shrinks.
 const MIB = 1 << 20;
 const BYTES_IN_FLIGHT = 16 * MIB;
-/** A request that holds no more than this may go on up to twice the budget, so that large ones cannot starve it. */
+const TENANT_SHARE = 12 * MIB;
+/** A request that holds no more than this may go on up to twice those budgets, so that large ones cannot starve it. */
 const SMALL = 64 << 10;
 const SWOLLEN = 32 * MIB;
 /** How long past its last deadline a request is taken to have been cancelled by the runtime. */
@@ -145,6 +153,8 @@ const jobs = new Set();
 const keys = new Map();
 let lastId = 0;
 let bytesInFlight = 0;
+/** @type {Map<string, number>} */
+const bytesByTenant = new Map();
 let nextSweep = 0;
 
 /** One request. It stays on the instance that it started on, and only its own outcomes ever reach its task. */
@@ -170,6 +180,7 @@ class Job {
     this.alarm = Infinity;
     this.hasFetched = false;
     this.held = 0;
+    this.tenant = "";
     this.overdue = 0;
     jobs.add(this);
   }
@@ -187,9 +198,10 @@ class Job {
   }
 
   /** Only an effect's first outcome counts. @param {Pending} pending @param {Outcome} outcome */
-  resume(pending, { status, chunks }) {
+  resume(pending, outcome) {
     if (!this.waiting.delete(pending)) return;
-    if (status < 0) pending.stop?.();
+    if (outcome.status < 0) pending.stop?.();
+    const { status, chunks } = outcome.status < 0 ? (pending.verdict ?? outcome) : outcome;
     this.step(() => {
       const input = this.core.input(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
       let length = 0;
@@ -213,6 +225,7 @@ class Job {
         const body = length === 0 ? null : core.bytes(address, length);
         if (head.kind === "log") console.log(printable(decoder.decode(body ?? undefined)));
         else if (head.kind === "reply") this.answer(new Response(body, head));
+        else if (head.kind === "tenant") this.chargeTo(head.name);
         else this.launch(operation, head, body);
       }
       // Parsed JSON can take many times the room of its text.
@@ -305,12 +318,12 @@ class Job {
     pending.stop = () => abort?.abort();
     /** @type {Response} */
     const response = await target.fetch(url, { method, headers, body, signal: abort?.signal, redirect: "manual" });
-    const outcome = await this.read(response, response.status, limit, pending);
-    if (!session) return outcome;
-    return {
-      ...outcome,
-      chunks: [encoder.encode(`${response.headers.get("mcp-session-id") ?? ""}\n`), ...outcome.chunks],
-    };
+    const { status } = response;
+    const first = session ? [encoder.encode(`${response.headers.get("mcp-session-id") ?? ""}\n`)] : [];
+    if (status >= 300) pending.verdict = { status, chunks: first };
+    pending.isVital = "x-idempotency-key" in headers;
+    const outcome = await this.read(response, status, limit, pending);
+    return session ? { ...outcome, chunks: [...first, ...outcome.chunks] } : outcome;
   }
 
   /** @param {Operate} effect @param {Bytes | null} body @returns {Promise<Outcome>} */
@@ -329,7 +342,7 @@ class Job {
   async receive(limit, pending) {
     const declared = Number(this.request.headers.get("content-length"));
     if (!(declared > 0)) return this.read(this.request, 0, limit, pending);
-    const refusal = this.admit(declared, declared, limit);
+    const refusal = this.admit(declared, declared, limit, pending);
     if (refusal) return refusal;
     const whole = await this.request.bytes();
     return whole.length > limit ? TOO_LARGE : { status: 0, chunks: [whole] };
@@ -344,7 +357,7 @@ class Job {
     if (body === null) return bare(status);
     // A declared length is reserved at once, so that of many large bodies some get through whole.
     let reserved = Math.max(Number(headers.get("content-length")) || 0, 0);
-    const early = this.admit(reserved, reserved, limit);
+    const early = this.admit(reserved, reserved, limit, pending);
     if (early) return early;
     const chunks = [];
     const reader = body.getReader({ mode: "byob" });
@@ -354,7 +367,7 @@ class Job {
       const room = Math.min(wanted, limit + 1 - length);
       const { value = NOTHING } = await reader.readAtLeast(room, new Uint8Array(room));
       length += value.length;
-      const refusal = !this.waiting.has(pending) ? TIMEOUT : this.admit(Math.max(length - reserved, 0), length, limit);
+      const refusal = this.admit(Math.max(length - reserved, 0), length, limit, pending);
       if (refusal) return refusal;
       reserved = Math.max(reserved, length);
       chunks.push(value);
@@ -362,20 +375,35 @@ class Job {
     }
   }
 
-  /** @param {number} more @param {number} total @param {number} limit */
-  admit(more, total, limit) {
+  /** @param {number} more @param {number} total @param {number} limit @param {Pending} pending */
+  admit(more, total, limit, pending) {
+    if (!jobs.has(this) || !this.waiting.has(pending)) return TIMEOUT;
     if (total > limit) return TOO_LARGE;
-    const budget = this.held + more > SMALL ? BYTES_IN_FLIGHT : 2 * BYTES_IN_FLIGHT;
-    // Measured without this request's own bytes: alone, it always fits.
-    if (!jobs.has(this) || (more > 0 && bytesInFlight - this.held >= budget)) return BUSY;
+    const scale = this.held + more > SMALL && !pending.isVital ? 1 : 2;
+    // Alone, a request always fits.
+    const [others, ofTenant] = [bytesInFlight - this.held, (bytesByTenant.get(this.tenant) ?? 0) - this.held];
+    const isOverShare = ofTenant > SMALL && ofTenant + this.held + more > scale * TENANT_SHARE;
+    if (more > 0 && (others >= scale * BYTES_IN_FLIGHT || isOverShare)) return BUSY;
     this.hold(more);
     return undefined;
   }
 
+  /** @param {string} tenant */
+  chargeTo(tenant) {
+    const { held } = this;
+    this.hold(-held);
+    this.tenant = tenant;
+    this.hold(held);
+  }
+
   /** @param {number} bytes */
   hold(bytes) {
+    if (bytes === 0) return;
     this.held += bytes;
     bytesInFlight += bytes;
+    const ofTenant = (bytesByTenant.get(this.tenant) ?? 0) + bytes;
+    if (ofTenant > 0) bytesByTenant.set(this.tenant, ofTenant);
+    else bytesByTenant.delete(this.tenant);
   }
 
   release() {

@@ -14,42 +14,57 @@ const FAILURES_TO_OPEN: u32 = 5;
 const OPEN_MS: u64 = 10_000;
 const PROBE_MS: u64 = 2_000;
 
-/// A circuit breaker for each version. They are an isolate's own.
-pub(crate) struct Breakers(Vec<Cell<Breaker>>);
+/// A circuit breaker for each version and kind of traffic. They are an isolate's own.
+pub(crate) struct Breakers(Vec<[Breaker; 2]>);
+
+/// Callers can make a service fail with their arguments. That must not cut the Pool off from its contexts.
+#[derive(Clone, Copy)]
+pub(crate) enum Traffic {
+    Calls,
+    Own,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Breaker(Cell<State>);
 
 #[derive(Clone, Copy, Default)]
-struct Breaker {
+struct State {
     failures: u32,
     open_until: u64,
 }
 
 impl Breakers {
     pub fn new(tables: &Tables) -> Self {
-        Self(vec![Cell::default(); tables.versions.len()])
+        Self(vec![Default::default(); tables.versions.len()])
     }
 
+    pub fn of(&self, version: Id<Version>, traffic: Traffic) -> &Breaker {
+        &self.0[version.index()][traffic as usize]
+    }
+}
+
+impl Breaker {
     /// The first call after a pause is a trial. The others go on waiting until it has ended.
-    pub fn attempt(&self, version: Id<Version>, deadline: u64) {
-        self.0[version.index()]
-            .update(|it| if it.failures < FAILURES_TO_OPEN { it } else { Breaker { open_until: deadline, ..it } });
+    pub fn attempt(&self, deadline: u64) {
+        self.0.update(|it| if it.failures < FAILURES_TO_OPEN { it } else { State { open_until: deadline, ..it } });
     }
 
     /// An attempt that sent nothing says nothing of the version's health, and leaves the trial to the next call.
-    pub fn withdraw(&self, version: Id<Version>) {
-        self.0[version.index()].update(|it| Breaker { open_until: 0, ..it });
+    pub fn withdraw(&self) {
+        self.0.update(|it| State { open_until: 0, ..it });
     }
 
-    pub fn record(&self, version: Id<Version>, has_failed: bool, now: u64) {
-        self.0[version.index()].update(|it| match it.failures.saturating_add(1) {
-            _ if !has_failed => Breaker::default(),
-            failures => Breaker { failures, open_until: if failures < FAILURES_TO_OPEN { 0 } else { now + OPEN_MS } },
+    pub fn record(&self, has_failed: bool, now: u64) {
+        self.0.update(|it| match it.failures.saturating_add(1) {
+            _ if !has_failed => State::default(),
+            failures => State { failures, open_until: if failures < FAILURES_TO_OPEN { 0 } else { now + OPEN_MS } },
         });
     }
 }
 
 impl<H: Host> Visit<'_, H> {
-    pub fn is_healthy(&self, version: Id<Version>) -> bool {
-        let open_until = self.pool.breakers.0[version.index()].get().open_until;
+    pub fn is_healthy(&self, version: Id<Version>, traffic: Traffic) -> bool {
+        let open_until = self.pool.breakers.of(version, traffic).0.get().open_until;
         self.host.is_bound(&self.tables[self.tables[version].binding])
             && (open_until == 0 || self.host.now() >= open_until)
     }
@@ -62,21 +77,27 @@ impl<H: Host> Visit<'_, H> {
     ) -> Cow<'c, Context<'a>> {
         let mut context = Cow::Borrowed(context);
         for version in runtimes.into_iter().flat_map(|runtime| self.tables[runtime].versions.ids()) {
-            if !self.is_healthy(version) {
+            if !self.is_healthy(version, Traffic::Calls) {
                 context.to_mut().down.insert(version.index() as u32);
             }
         }
         context
     }
 
-    fn can_serve(&self, runtime: Id<Runtime>) -> bool {
-        self.tables[runtime].versions.ids().any(|version| self.tables[version].weight > 0 && self.is_healthy(version))
+    fn can_serve(&self, runtime: Id<Runtime>, traffic: Traffic) -> bool {
+        let mut versions = self.tables[runtime].versions.ids();
+        versions.any(|version| self.tables[version].weight > 0 && self.is_healthy(version, traffic))
     }
 
     /// What keeps the control plane from being ready.
     pub async fn missing(&self) -> Vec<&'static str> {
         let tables = self.tables;
-        let required = tables.all::<Runtime>().filter(|&runtime| tables[runtime].required && !self.can_serve(runtime));
+        let gives_contexts = |runtime| tables.settings.context.is_some_and(|it| tables[it.route].runtime == runtime);
+        let serves = |runtime| {
+            self.can_serve(runtime, Traffic::Own)
+                && (gives_contexts(runtime) || self.can_serve(runtime, Traffic::Calls))
+        };
+        let required = tables.all::<Runtime>().filter(|&runtime| tables[runtime].required && !serves(runtime));
         let mut missing: Vec<_> = required.map(|runtime| &tables[tables[runtime].name]).collect();
         if let Some(plans) = tables.settings.plans
             && !self.has_database().await
@@ -109,16 +130,18 @@ impl<H: Host> Visit<'_, H> {
                 "unavailable"
             }
             [] => "ready",
-            [route, ..] if self.can_serve(route.runtime) => "ready",
+            [route, ..] if self.can_serve(route.runtime, Traffic::Calls) => "ready",
             [_, fallbacks @ ..]
-                if fallbacks.iter().any(|route| route.on_unavailable && self.can_serve(route.runtime)) =>
+                if fallbacks
+                    .iter()
+                    .any(|route| route.on_unavailable && self.can_serve(route.runtime, Traffic::Calls)) =>
             {
                 "degraded"
             }
             _ => "unavailable",
         };
         let version = |id: Id<Version>| {
-            let health = if self.is_healthy(id) {
+            let health = if self.is_healthy(id, Traffic::Calls) && self.is_healthy(id, Traffic::Own) {
                 "healthy"
             } else if self.host.is_bound(&tables[tables[id].binding]) {
                 "failing"

@@ -13,12 +13,14 @@ pub trait Host {
     fn is_bound(&self, binding: &str) -> bool;
     /// Writes one line of JSON to the Worker's log.
     fn log(&self, line: String);
+    /// Says whose request this is, so that one tenant cannot take all of the memory.
+    fn charge_to(&self, _tenant: &str) {}
     /// Answers the caller. Effects may follow.
     fn reply(&self, response: Response);
 
     /// The body of the request that is being served.
     async fn body(&self, bounds: Bounds) -> Result<Vec<u8>, Failure>;
-    /// Never follows a redirect.
+    /// Never follows a redirect. A status from 300 up is returned even if its body is too large or too slow.
     async fn fetch(&self, fetch: Fetch<'_>) -> Result<Fetched, Failure>;
     /// On a binding that is not a service. The result is as each [`Operation`] says, or else empty.
     async fn operate(&self, binding: &str, operation: Operation<'_>, timeout_ms: u32) -> Result<String, Failure>;

@@ -72,6 +72,7 @@ async fn endpoint<H: Host>(visit: &Visit<'_, H>, request: &Request<'_>) -> Respo
     if !request.header("content-type").is_some_and(is_json) {
         return Response::problem(415, "unsupported_media_type", "The body must be application/json, in UTF-8.");
     }
+    visit.host.charge_to(&caller.identity.tenant);
     match visit.host.body(BODY).await {
         Ok(body) => mcp::answer(visit, request, &caller, &body).await,
         Err(Failure::TooLarge) => Response::problem(413, "too_large", "The body must be at most 4 MiB."),

@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use poolc_engine::platform::INVOCATIONS;
 use poolc_engine::{Tables, Value};
 
+use crate::adapters::Manner;
 use crate::auth::Keys;
 use crate::context::Contexts;
 use crate::health::Breakers;
@@ -22,8 +23,8 @@ pub struct Pool {
     pub(crate) database_probe: Cell<(u64, bool)>,
     pub(crate) contexts: Contexts,
     pub(crate) breakers: Breakers,
-    /// For each version: whether it is an MCP server that has refused a request without a handshake.
-    pub(crate) needs_handshake: Vec<Cell<bool>>,
+    /// For each version that is an MCP server.
+    pub(crate) manners: Vec<Cell<Manner>>,
 }
 
 /// Why the Worker was woken.
@@ -46,7 +47,6 @@ pub(crate) enum Later {
 
 impl Pool {
     pub fn new(tables: &'static Tables) -> Self {
-        let needs_handshake = vec![Cell::new(false); tables.versions.len()];
         Self {
             tables,
             keys: Keys::default(),
@@ -54,7 +54,7 @@ impl Pool {
             database_probe: Cell::default(),
             contexts: Contexts::default(),
             breakers: Breakers::new(tables),
-            needs_handshake,
+            manners: vec![Cell::default(); tables.versions.len()],
         }
     }
 

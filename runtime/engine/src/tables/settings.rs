@@ -20,6 +20,8 @@ rows! {
         pub plans: Option<Plans>,
         pub audit: Option<Id<Runtime>>,
         pub audit_arguments: bool,
+        /// The attributes that a redacted `set` argument is made from.
+        pub redacted_attributes: Run<Str>,
         pub reconcile: Option<Id<Route>>,
         pub promote: Option<Id<Runtime>>,
         pub max_reply: u32,

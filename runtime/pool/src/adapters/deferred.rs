@@ -6,6 +6,7 @@ use poolc_engine::{Payload, Value};
 
 use super::{Answer, Fault, Link, guarded, own_version, with_args};
 use crate::Host;
+use crate::health::Traffic;
 use crate::host::{Failure, Operation};
 use crate::pool::Visit;
 
@@ -49,5 +50,7 @@ pub(crate) async fn publish<H: Host>(
     let (binding, timeout_ms) = (&tables[tables[version].binding], tables[queue].timeout_ms);
     let attempt =
         async { visit.host.operate(binding, Operation::Send { message }, timeout_ms).await.map_err(Fault::Transport) };
-    guarded(visit, version, visit.host.now() + u64::from(timeout_ms), attempt).await.map(drop)
+    guarded(visit, visit.pool.breakers.of(version, Traffic::Own), visit.host.now() + u64::from(timeout_ms), attempt)
+        .await
+        .map(drop)
 }

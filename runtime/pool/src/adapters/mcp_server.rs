@@ -18,46 +18,71 @@ const WANTS_HANDSHAKE: [u16; 2] = [400, 422];
 /// A header that differs from the body, and a missing client capability.
 const CURRENT_REFUSALS: [i32; 2] = [-32020, -32021];
 
+/// What is known of how a server wants to be called.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Manner {
+    #[default]
+    Unknown,
+    Direct,
+    AfterHandshake,
+}
+
 pub(super) async fn call<H: Host>(link: &Link<'_, H>, tool: &str, args: Value<'_>) -> Result<Answer, Fault> {
-    let needs_handshake = &link.visit.pool.needs_handshake[link.version.index()];
+    let (manner, is_write) =
+        (&link.visit.pool.manners[link.version.index()], link.envelope.0.text("effect") == Some("write"));
+    // Any other fault would mean that the write may have arrived.
+    let unsent = |fault| if is_write { Fault::Unsendable("its server did not complete the handshake") } else { fault };
     let meta = Value::map([
         ("poolc/context", link.envelope.0.borrowed()),
         ("traceparent", link.envelope.0.text("traceparent").into()),
     ]);
     let params = Value::map([("_meta", meta), ("arguments", args), ("name", tool.into())]);
-    if !needs_handshake.get() {
-        let (revision, mut params) = (Revision::July2026.name(), params.borrowed());
-        if let Some(meta) = params.get_mut("_meta") {
-            meta.insert(VERSION_KEY, revision.into());
-            meta.insert(CAPABILITIES_KEY, Value::Map(Vec::new()));
-            meta.insert(CLIENT_KEY, client_info());
-        }
-        let headers = vec![
-            ("mcp-protocol-version", revision.into()),
-            ("mcp-method", "tools/call".into()),
-            ("mcp-name", tool.to_owned().into()),
-        ];
-        let reply = link.fetch(request("tools/call", Some(CALL_ID), params, headers)).await?;
-        // Such a server has run nothing, so trying again repeats nothing.
-        if !WANTS_HANDSHAKE.contains(&reply.status) || is_current_refusal(&reply.body) {
-            return answer(reply);
+    // A read can be its own probe. A write is never sent a second time, whatever the first answer.
+    if is_write && manner.get() == Manner::Unknown {
+        let probe = direct_request("server/discover", Value::map([("_meta", Value::Map(Vec::new()))]));
+        let reply = link.fetch(probe).await.map_err(unsent)?;
+        manner.set(manner_of(&reply).ok_or(Fault::Status(reply.status)).map_err(unsent)?);
+    }
+    if manner.get() != Manner::AfterHandshake {
+        let reply = link.fetch(direct_request("tools/call", params.borrowed())).await?;
+        match manner_of(&reply) {
+            Some(Manner::AfterHandshake) if !is_write => {}
+            found => {
+                manner.set(found.filter(|&found| found == Manner::Direct).unwrap_or_default());
+                return answer(reply);
+            }
         }
     }
     let mut headers = Headers::new();
     let opened = handshake(link, &mut headers).await;
-    needs_handshake.set(opened.is_ok());
+    manner.set(if opened.is_ok() { Manner::AfterHandshake } else { Manner::Unknown });
     let reply = match opened {
         Ok(()) => link.fetch(request("tools/call", Some(CALL_ID), params, headers.clone())).await,
-        // Any other fault would mean that the write may have arrived.
-        Err(_) if link.envelope.0.text("effect") == Some("write") => {
-            Err(Fault::Unsendable("its server did not complete the handshake"))
-        }
-        Err(fault) => Err(fault),
+        Err(fault) => Err(unsent(fault)),
     };
     if headers.iter().any(|(name, _)| *name == SESSION_HEADER) {
         _ = link.fetch(ServiceRequest { method: Method::Delete, target: PATH.into(), body: None, headers }).await;
     }
     answer(reply?)
+}
+
+/// A request of the current revision, which describes the client itself.
+fn direct_request(method: &'static str, mut params: Value) -> ServiceRequest {
+    let revision = Revision::July2026.name();
+    if let Some(meta) = params.get_mut("_meta") {
+        meta.insert(VERSION_KEY, revision.into());
+        meta.insert(CAPABILITIES_KEY, Value::Map(Vec::new()));
+        meta.insert(CLIENT_KEY, client_info());
+    }
+    let mut headers = vec![("mcp-protocol-version", revision.into()), ("mcp-method", method.into())];
+    headers.extend(params.text("name").map(|tool| ("mcp-name", tool.to_owned().into())));
+    request(method, Some(CALL_ID), params, headers)
+}
+
+/// What the reply to such a request says of the server. An outage says nothing.
+fn manner_of(reply: &Fetched) -> Option<Manner> {
+    let wants_handshake = WANTS_HANDSHAKE.contains(&reply.status) && !is_current_refusal(&reply.body);
+    (reply.status < 500).then_some(if wants_handshake { Manner::AfterHandshake } else { Manner::Direct })
 }
 
 fn client_info() -> Value<'static> {

@@ -7,11 +7,13 @@ mod service_http;
 mod typed;
 
 pub(crate) use deferred::publish;
+pub(crate) use mcp_server::Manner;
 use poolc_engine::tables::*;
 use poolc_engine::{Context, Origin, Outgoing, Payload, Value, choose_version};
 
 use crate::Host;
 use crate::envelope::Envelope;
+use crate::health::{Breaker, Traffic};
 use crate::host::{Bounds, Failure, Fetch, Fetched};
 use crate::http::Headers;
 use crate::pool::Visit;
@@ -168,24 +170,25 @@ pub(crate) async fn send<H: Host>(visit: &Visit<'_, H>, delivery: Delivery<'_>) 
             }
         }
     };
-    guarded(visit, version, link.deadline, attempt).await
+    let traffic = if envelope.0.text("purpose") == Some("call") { Traffic::Calls } else { Traffic::Own };
+    guarded(visit, visit.pool.breakers.of(version, traffic), link.deadline, attempt).await
 }
 
 /// Tells the version's breaker how an attempt went. Only an outage counts against it.
 async fn guarded<H: Host, T>(
     visit: &Visit<'_, H>,
-    version: Id<Version>,
+    breaker: &Breaker,
     deadline: u64,
     attempt: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
-    visit.pool.breakers.attempt(version, deadline);
+    breaker.attempt(deadline);
     let result = attempt.await;
     if matches!(result, Err(Fault::Unsendable(_))) {
-        visit.pool.breakers.withdraw(version);
+        breaker.withdraw();
         return result;
     }
     let has_failed = matches!(result, Err(Fault::Transport(Failure::Timeout | Failure::Broken) | Fault::Status(500..)));
-    visit.pool.breakers.record(version, has_failed, if has_failed { visit.host.now() } else { 0 });
+    breaker.record(has_failed, if has_failed { visit.host.now() } else { 0 });
     result
 }
 
@@ -193,8 +196,10 @@ async fn guarded<H: Host, T>(
 pub(crate) fn own_version<H: Host>(visit: &Visit<H>, tenant: &str, runtime: Id<Runtime>) -> Option<Id<Version>> {
     let (tables, versions) = (visit.tables, visit.tables[runtime].versions);
     if versions.len() == 1 {
-        return versions.first().filter(|&only| visit.is_healthy(only));
+        return versions.first().filter(|&only| visit.is_healthy(only, Traffic::Own));
     }
-    let (context, _) = Context::decode(tables, Value::map([("tenant", tenant.into())]), Origin::Written);
-    choose_version(tables, &visit.with_health(&context, [runtime]), runtime)
+    let (mut context, _) = Context::decode(tables, Value::map([("tenant", tenant.into())]), Origin::Written);
+    context.down =
+        versions.ids().filter(|&it| !visit.is_healthy(it, Traffic::Own)).map(|it| it.index() as u32).collect();
+    choose_version(tables, &context, runtime)
 }

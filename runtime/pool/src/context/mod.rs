@@ -11,7 +11,7 @@ use poolc_engine::{Context, Identity, Tables, Value, outgoing_without_call};
 pub(crate) use shared::share;
 
 use crate::Host;
-use crate::adapters::{self, Delivery};
+use crate::adapters::{self, Delivery, Fault};
 use crate::auth::Caller;
 use crate::cache::Cache;
 use crate::envelope::{Envelope, Purpose};
@@ -27,7 +27,10 @@ pub(crate) enum Freshness {
 }
 
 /// The service gave no usable answer. The log says why.
-pub(crate) struct Unanswered;
+pub(crate) struct Unanswered {
+    /// The service works, and has nothing for this person.
+    pub is_stranger: bool,
+}
 
 /// A context that many calls can share.
 pub(crate) struct Loaded {
@@ -123,9 +126,9 @@ pub(crate) async fn load<H: Host>(
     }
 
     let asked = visit.host.now();
-    let (facts, text) = ask(visit, caller, service).await.map_err(|why| {
-        visit.log("context_failed", &why);
-        Unanswered
+    let (facts, text) = ask(visit, caller, service).await.map_err(|fault| {
+        visit.log("context_failed", &fault.for_log());
+        Unanswered { is_stranger: matches!(fault, Fault::Refused { status: 403 | 404 | 410, .. }) }
     })?;
     let context = keep(facts, text.len(), asked);
     match &context.invalid {
@@ -142,17 +145,20 @@ async fn ask<H: Host>(
     visit: &Visit<'_, H>,
     caller: &Caller,
     ContextService { route, .. }: ContextService,
-) -> Result<(Value<'static>, String), String> {
+) -> Result<(Value<'static>, String), Fault> {
     let (tables, claimed) = (visit.tables, caller.claimed_context(visit.tables));
     let delivery = Delivery {
         route,
-        version: adapters::own_version(visit, &claimed.tenant, tables[route].runtime).ok_or("no version is healthy")?,
-        outgoing: outgoing_without_call(tables, claimed, route).map_err(|_| "the route does not evaluate")?,
+        version: adapters::own_version(visit, &claimed.tenant, tables[route].runtime)
+            .ok_or(Fault::Unsendable("no version is healthy"))?,
+        outgoing: outgoing_without_call(tables, claimed, route)
+            .map_err(|_| Fault::Unsendable("the route does not evaluate"))?,
         envelope: &Envelope::new(visit, caller, claimed, Purpose::Context),
         max_reply: MAX_CONTEXT_BYTES,
     };
-    let data = adapters::send(visit, delivery).await.map_err(|fault| fault.for_log())?.data;
-    let facts = Value::parse(&data).map_err(|error| error.to_string())?.to_static();
+    let data = adapters::send(visit, delivery).await?.data;
+    let facts =
+        Value::parse(&data).map_err(|_| Fault::Malformed("the reply repeats a key, or is too deep"))?.to_static();
     Ok((facts, data))
 }
 

@@ -12,7 +12,7 @@ use super::{Outage, execute, store};
 use crate::Host;
 use crate::auth::Caller;
 use crate::call::Allowed;
-use crate::context::{self, Freshness};
+use crate::context::{self, Freshness, Unanswered};
 use crate::denial::remedy;
 use crate::http::sha256;
 use crate::pool::Visit;
@@ -20,6 +20,8 @@ use crate::pool::Visit;
 /// What is left after the voters: the requester's context, the write with a handshake, and its reconciliation.
 const RESERVED_INVOCATIONS: u32 = 7;
 const MAX_VOTERS_READ: usize = (INVOCATIONS - 1 - RESERVED_INVOCATIONS) as usize;
+/// As much as leaves room for the rest of a denial's audit event.
+const MAX_CONTEXT_BYTES: usize = 64_000;
 
 /// Voters whose roles have just been read, each with those roles.
 pub(super) type Voters = Vec<(String, Value<'static>)>;
@@ -49,18 +51,26 @@ async fn has_votes<H: Host>(visit: &Visit<'_, H>, plan: &Plan, known: &mut Voter
     if plan.approvals().iter().any(|it| (approvers().count() as u64) < number(it, "quorum")) {
         return Ok(Some(false));
     }
+    let mut unanswered = Vec::new();
     loop {
         let Some(unmet) = plan.approvals().iter().find(|it| !is_met(known, it)) else { return Ok(Some(true)) };
         // Those who had the role when they voted are the likeliest to have it still.
-        let unread = approvers().filter(|vote| known.iter().all(|(voter, _)| *voter != vote.voter));
-        let Some(vote) = unread.min_by_key(|vote| !qualifies(&vote.roles, unmet)) else { return Ok(Some(false)) };
+        let unread = approvers()
+            .filter(|vote| known.iter().all(|(voter, _)| *voter != vote.voter) && !unanswered.contains(&&vote.voter));
+        let Some(vote) = unread.min_by_key(|vote| !qualifies(&vote.roles, unmet)) else {
+            return if unanswered.is_empty() { Ok(Some(false)) } else { Err(Outage) };
+        };
         if visit.invocations_left() <= RESERVED_INVOCATIONS {
             // If no request can read more, counting again each minute would only use up every sweep.
             return Ok((known.len() >= MAX_VOTERS_READ).then_some(false));
         }
         let voter = Rc::new(Caller::from_value(&vote.caller).ok_or(Outage)?);
-        let context = context::load(visit, &voter, Freshness::Authority).await?;
-        known.push((vote.voter.clone(), roles(visit.tables, &context)));
+        // The others may be enough without this one.
+        match context::load(visit, &voter, Freshness::Authority).await {
+            Ok(context) => known.push((vote.voter.clone(), roles(visit.tables, &context))),
+            Err(Unanswered { is_stranger: true }) => known.push((vote.voter.clone(), Value::List(Vec::new()))),
+            Err(_) => unanswered.push(&vote.voter),
+        }
     }
 }
 
@@ -93,7 +103,11 @@ pub(super) async fn advance<H: Host>(
             visit.with_health(&loaded, call.capability(tables).into_iter().flat_map(|id| tables.runtimes_of(id)));
         let decision = resolve(tables, &context, &call, &mut ());
         let deny = |reason: &'static str, detail: String| {
-            plan.step(State::Denied).noting("reason", reason).noting("detail", detail)
+            let facts = Some(loaded.json(tables))
+                .filter(|json| json.len() <= MAX_CONTEXT_BYTES)
+                .and_then(|json| Value::parse(json).ok());
+            let step = plan.step(State::Denied).noting("reason", reason).noting("detail", detail);
+            step.noting("decision", decision.to_value(tables)).noting("context", facts.map(|it| it.to_static()))
         };
         let capability = match (decision.reason, decision.capability) {
             (None | Some(Reason::Unavailable), Some(capability)) => capability,

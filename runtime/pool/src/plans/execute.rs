@@ -65,7 +65,9 @@ pub(super) async fn execute<H: Host>(
             Err(fault) => Conclusion::new(State::Failed, Some(ToolError::failed(tables, capability, fault).message)),
         },
         // For plain HTTP, the status has said that it was done.
-        Err(Fault::Malformed(_)) if plan.is_write() && adapter == Adapter::ServiceHttp => {
+        Err(Fault::Malformed(_) | Fault::Transport(Failure::TooLarge | Failure::Busy))
+            if plan.is_write() && adapter == Adapter::ServiceHttp =>
+        {
             Conclusion::new(State::Executed, Some(UNUSABLE_RESULT.into()))
         }
         Err(

@@ -30,6 +30,8 @@ pub(super) fn audit<H: Host>(visit: &Visit<H>, plan: &Plan, what: &str, occasion
         ("approvals", plan.approvals().iter().map(Value::borrowed).collect()),
         ("by", by.map_or_else(|| told("by"), Value::from)),
         ("capability", plan.term("capability").into()),
+        ("context", told("context")),
+        ("decision", told("decision")),
         ("correlation_id", (*visit.correlation_id).into()),
         ("event", what.into()),
         ("evidence", told("evidence")),

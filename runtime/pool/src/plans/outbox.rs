@@ -1,6 +1,6 @@
 //! Delivers a plan's stored messages. One that fails stays in the outbox, for the sweep.
 
-use poolc_engine::{Outgoing, Payload, Value};
+use poolc_engine::{Outgoing, Payload};
 
 use super::messages::Step;
 use super::plan::{Kind, Message, Plan, State};
@@ -58,15 +58,11 @@ async fn reconcile<H: Host>(visit: &Visit<'_, H>, plan: &Plan, message: &Message
     let route = tables.settings.reconcile.ok_or("the registry no longer has `pool.reconcile`")?;
     envelope.insert("purpose", "reconcile".into());
     envelope.insert("idempotency_key", (*message.id).into());
-    // A result that repeats a key, or is too deep, must not hold the write back for ever.
-    let without_result = crate::raw::without(&message.body, &["result"]).unwrap_or_default();
-    let payload =
-        Value::parse(&message.body).or_else(|_| Value::parse(&without_result)).map_err(|error| error.to_string())?;
     let delivery = Delivery {
         route,
         version: adapters::own_version(visit, plan.term("tenant"), tables[route].runtime)
             .ok_or("no version is healthy")?,
-        outgoing: Outgoing { path: String::new(), payload: Payload::Built(payload) },
+        outgoing: Outgoing { path: String::new(), payload: Payload::Written(&message.body) },
         envelope: &Envelope(envelope),
         max_reply: MAX_RECORD_BYTES,
     };

@@ -52,6 +52,10 @@ impl Host for ShimHost {
         self.port.tell(r#"{"kind":"log"}"#.into(), line.into_bytes());
     }
 
+    fn charge_to(&self, tenant: &str) {
+        self.port.tell(format!(r#"{{"kind":"tenant","name":{}}}"#, Value::from(tenant)), Vec::new());
+    }
+
     fn is_bound(&self, binding: &str) -> bool {
         self.bound.binary_search(&binding).is_ok()
     }

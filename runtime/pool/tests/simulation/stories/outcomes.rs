@@ -156,3 +156,12 @@ fn without_a_queue_audit_events_go_to_the_log() {
     story.prepare("note", 5);
     assert_eq!(story.events("log"), ["executed"]);
 }
+
+#[test]
+fn the_pipeline_gets_a_result_digit_for_digit() {
+    let mut story = Story::new(&[]);
+    let reply = r#"{"success": true, "data": {"rate": 1.0}}"#;
+    story.world().quirks.insert("BANK", Quirk::Answers(200, reply.into()));
+    story.prepare("note", 5);
+    assert_eq!(story.given("PIPELINE")[0]["args"]["result"].to_string(), r#"{"rate":1.0}"#);
+}
