@@ -56,6 +56,8 @@ pub struct Compiled {
     pub contexts: Vec<NamedContext>,
     pub tests: Vec<TestCase>,
     pub invariants: Vec<Invariant>,
+    /// `tables`, and after them the nodes of the invariants' conditions.
+    pub with_invariants: Tables,
     /// As written. Its runtimes, capabilities, tools and rules are at the same positions as their rows.
     pub registry: Registry,
     pub provenance: Provenance,

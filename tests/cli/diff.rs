@@ -99,6 +99,80 @@ fn each_edit_has_its_kinds_and_its_exit_code() {
     }
 }
 
+const SMALL: &str = r#"
+version: 1
+pool:
+  name: small
+  url: https://small.example/mcp
+  auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/keys"}
+  context: {route: people GET /context}
+  plans: {database: DB, review: {url: "https://review.example"}}
+  allow: [unused-declaration]
+tiers: [free, team, pro]
+scopes: {read: [], admin: []}
+attributes: {region: {type: string, default: eu}}
+runtimes:
+  people: {adapter: service_http, service: people, version: 1.0.0}
+  mail: {adapter: service_http, service: mail}
+  twin: {adapter: service_http, service: mail}
+  spare: {adapter: service_http, service: spare, timeout: 10s}
+  agent:
+    adapter: mcp_invoke
+    versions: [{version: a, service: a, when: tier >= "pro"}, {version: b, service: b, when: tenant != "x"}]
+environments: {live: {runtimes: {twin: {service: real}}}}
+capabilities:
+  plain: {effect: read, route: agent ask, output: {type: object, additionalProperties: false}}
+  inbox:
+    effect: read
+    input:
+      type: object
+      required: [user]
+      properties: {user: {type: string}, size: {type: integer, default: 1}, force: {type: boolean}, card: {type: object}}
+      allOf: [{properties: {dry: {default: true}}}, {properties: {dry: {default: false}}}]
+    set: {me: user, home: attributes.region, boss: '"admin" in scopes'}
+    redact: [card.number]
+    route: mail GET /u/{me}
+    fallback: [{to: spare GET /u, on: [error]}]
+tools:
+  ask: {description: Asks., capability: plain}
+  inbox: {description: Reads., capability: inbox}
+governance:
+  careful: {match: inbox, when: has(args.force) || args.size > 10, mode: forbidden}
+invariants:
+  unforced: never allowed for * when has(args.force)
+  small: never allowed for inbox when args.size >= 100
+"#;
+
+#[test]
+fn an_edit_far_from_where_it_takes_effect_is_found_and_a_harmless_one_fails_nothing() {
+    for (edit, expected, loosens) in [
+        (("default: eu", "default: us"), "the payload", false),
+        (("team, pro]", "pro, team]"), "the route", true),
+        (("read: []", "read: [admin]"), "the payload", false),
+        (("agent", "helper"), "the route", false),
+        (("mail GET /u/{me}", "twin GET /u/{me}"), "in live, service real", false),
+        (("/u/{me}", "/u/{user}"), "{args.user}", true),
+        (
+            ("true}}}, {properties: {dry: {default: false", "false}}}, {properties: {dry: {default: true"),
+            "by default",
+            false,
+        ),
+        ((", additionalProperties: false", ""), "`output`", false),
+        (("timeout: 10s", "timeout: 1ms"), "fallback 1 was 10s, now 1ms", false),
+        (("plain: {effect: read", "plain: {effect: write, mode: auto"), "the effect", true),
+        (("* when has(args.force)", "* when false"), "`unforced` now says", true),
+        ((">= 100", ">= 101"), "`small` now says", true),
+        (("{database: DB,", "{database: DB, confirm: tool,"), "was human, now tool", true),
+        (("[card.number]", "[card]"), "`redact`", false),
+        ((">= 100", "> 99"), "No change", false),
+        ((">= 100", ">= 60"), "No change", false),
+        (("1.0.0", "1.0.1"), "No change", false),
+    ] {
+        let output = edited_from(SMALL, &[edit]).run(&["diff", "old.yaml", "--fail-on", "widened"]);
+        assert!(output.stdout.contains(expected) && output.code == i32::from(loosens), "{edit:?}: {output:?}");
+    }
+}
+
 #[test]
 fn a_witness_that_names_a_new_role_is_taken_by_both_registries() {
     let folder = edited(&[
@@ -157,7 +231,10 @@ fn environments_that_come_go_or_move_a_service_are_reported() {
     assert_eq!(loosening(&shop, &other_issuer), [true]);
     assert_eq!(loosening(&other_issuer, &shop), [false]);
     let providers = add(&shop, "{runtimes: {providers: {service: live}}}");
-    assert_eq!(loosening(&providers, &add(&shop, "{runtimes: {search: {service: live}}}")), [false; 2]);
+    let moved = loosening(&providers, &add(&shop, "{runtimes: {search: {service: live}}}"));
+    assert!(!moved.is_empty() && !moved.contains(&true));
+    let spine = add(&shop, "{runtimes: {spine: {service: live}}}");
+    assert!(loosening(&spine, &spine.replace("{service: live}", "{service: other}")).contains(&true));
     assert_eq!(
         loosening(&providers, &providers.replace("providers:", "vendors:").replace("providers ", "vendors ")),
         [false; 0]

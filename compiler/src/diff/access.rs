@@ -3,7 +3,7 @@
 use poolc_engine::Decision;
 use poolc_engine::tables::*;
 
-use super::{Changes, Kind};
+use super::{Changes, Kind, meaning};
 use crate::prove::{Budget, Model, NONE, Set, Side, TRIES, Target, Witness, is_at_least, sentence, too_complex};
 use crate::spell;
 
@@ -14,7 +14,8 @@ pub(super) fn vocabulary(tables: &Tables) -> impl PartialEq {
     let implied = Vec::from_iter(tables.implied_scopes.iter().map(|&scopes| &tables[scopes]));
     let attributes =
         Vec::from_iter(tables[tables.settings.attributes].iter().map(|attribute| spell::property(tables, attribute)));
-    (catalogs, implied, attributes, tables.settings.marketplace)
+    let filled = meaning::attribute_defaults(tables, &tables[tables.settings.attributes]);
+    (catalogs, implied, attributes, filled, tables.settings.marketplace)
 }
 
 /// Whether everything that the gates read is written the same way. With one vocabulary, no decision can then differ.
@@ -68,7 +69,11 @@ pub(super) fn is_spelt_alike(sides: [Side; 2]) -> bool {
             needs,
             tables.settings.marketplace.then(|| &tables[name]),
         );
-        let arguments = (spell::schema(tables, row.input), Vec::from_iter(tables.texts(path_arguments)));
+        let arguments = (
+            spell::schema(tables, row.input),
+            meaning::defaults(tables, row),
+            Vec::from_iter(tables.texts(path_arguments)),
+        );
         Some((gates, arguments, rules, demand(tables.details_of(id).approvers), mappings, routes))
     });
     before == after

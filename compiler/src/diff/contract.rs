@@ -39,7 +39,7 @@ pub(super) fn compare(sides: [Side; 2], changes: &mut Changes) {
         Kind::Contract,
         "the builtin",
         [sides[0].tables[before], sides[1].tables[after]].map(|it| it.builtin.map_or("", Builtin::name).into()),
-        false,
+        true,
     );
     if let Some(old) = was.1.output
         && let Some(what) = broken_promise(
@@ -49,6 +49,12 @@ pub(super) fn compare(sides: [Side; 2], changes: &mut Changes) {
         )
     {
         changes.add(Kind::Contract, "promised", "not promised", what);
+    } else if [was, now]
+        .map(|(tables, it)| it.output.map(|output| spell::schema(tables, output)))
+        .windows(2)
+        .any(|it| it[0] != it[1])
+    {
+        changes.add(Kind::Settings, "one schema", "another", "`output` lets other results through than before".into());
     }
     for path in now.0.texts(now.1.omit).filter(|path| !was.0.texts(was.1.omit).any(|known| known == *path)) {
         changes.add(Kind::Contract, "returned", "omitted", format!("the result no longer has `{path}`"));

@@ -40,57 +40,62 @@ fn put_auth(keys: &mut Keys, auth: &Auth) {
 }
 
 fn keys(environment: &Environment) -> Keys {
-    macro_rules! resources {
-        ($it:expr) => {
-            &[("service", &$it.service), ("queue", &$it.queue), ("workflow", &$it.workflow), ("class", &$it.class)]
-        };
-    }
     let mut keys = Keys::new();
     put(&mut keys, "", &[("worker", &environment.worker)]);
     if let Some(pool) = environment.pool.get() {
         put(&mut keys, "pool.", &[("url", &pool.url)]);
         pool.auth.get().into_iter().for_each(|auth| put_auth(&mut keys, auth));
     }
-    for (name, runtime) in entries(environment.runtimes.items()) {
-        put(&mut keys, &format!("runtimes.{name}."), resources!(runtime));
-        entries(runtime.versions.items())
-            .for_each(|(version, it)| put(&mut keys, &format!("runtimes.{name}.versions.{version}."), resources!(it)));
-    }
     entries(environment.bindings.items())
         .for_each(|(name, it)| put(&mut keys, &format!("bindings.{name}."), &[("id", &it.id), ("name", &it.name)]));
     keys
 }
 
+/// For each runtime that the environment replaces: with what.
+fn runtimes(environment: &Environment) -> impl Iterator<Item = (&str, String)> {
+    macro_rules! resources {
+        ($it:expr) => {
+            &[("service", &$it.service), ("queue", &$it.queue), ("workflow", &$it.workflow), ("class", &$it.class)]
+        };
+    }
+    entries(environment.runtimes.items()).map(|(name, runtime)| {
+        let mut keys = Keys::new();
+        put(&mut keys, "", resources!(runtime));
+        entries(runtime.versions.items())
+            .for_each(|(version, it)| put(&mut keys, &format!("{version} "), resources!(it)));
+        (&**name, spell::list(keys.iter().map(|(key, value)| format!("{key} {value}"))))
+    })
+}
+
+fn by_name(compiled: &Compiled) -> BTreeMap<&str, &Environment> {
+    entries(compiled.registry.environments.items()).map(|(name, it)| (&**name, it)).collect()
+}
+
+/// For each runtime, what it is in the environments that the other registry has too.
+pub(super) fn replacements<'c>(compiled: &'c Compiled, other: &Compiled) -> BTreeMap<&'c str, String> {
+    let (known, mut all) = (by_name(other), BTreeMap::<_, String>::new());
+    for (name, environment) in by_name(compiled).into_iter().filter(|(name, _)| known.contains_key(name)) {
+        runtimes(environment)
+            .for_each(|(runtime, with)| *all.entry(runtime).or_default() += &format!("; in {name}, {with}"));
+    }
+    all
+}
+
+/// The runtimes of an environment that both have are compared with the routes and settings that use them.
 pub(super) fn compare(both: [&Compiled; 2], changes: &mut Changes) {
-    let [before, after] = both.map(|compiled| {
-        entries(compiled.registry.environments.items())
-            .map(|(name, it)| (&**name, keys(it)))
-            .collect::<BTreeMap<_, _>>()
-    });
+    let [before, after] = both.map(by_name);
     for name in before.keys().filter(|name| !after.contains_key(*name)) {
         changes.add(Kind::Settings, name, "none", format!("the environment `{name}` was removed"));
     }
-    let none = Keys::new();
-    for (name, now) in &after {
-        let was = before.get(name).unwrap_or(&none);
-        // A runtime that was only renamed takes its values along.
-        let (gone, new) = (of_runtimes_missing_from(both[1], was), of_runtimes_missing_from(both[0], now));
-        let is_moved = |key: &str, value: &str| {
-            (gone.contains_key(key) || new.contains_key(key))
-                && [&gone, &new].iter().all(|keys| keys.values().any(|it| *it == value))
-        };
+    for (name, environment) in after {
+        let (was, mut now) = (before.get(name).map(|it| keys(it)), keys(environment));
+        if was.is_none() {
+            now.extend(runtimes(environment).map(|(runtime, with)| (format!("runtimes.{runtime}"), with)));
+        }
+        let was = was.unwrap_or_default();
         for key in was.keys().chain(now.keys()).collect::<BTreeSet<_>>() {
-            let values =
-                [was, now].map(|keys| keys.get(key).filter(|value| !is_moved(key, value)).cloned().unwrap_or_default());
+            let values = [&was, &now].map(|keys| keys.get(key).cloned().unwrap_or_default());
             changes.compare(Kind::Settings, &format!("`environments.{name}.{key}`"), values, key.starts_with("pool."));
         }
     }
-}
-
-fn of_runtimes_missing_from<'k>(other: &Compiled, keys: &'k Keys) -> BTreeMap<&'k str, &'k str> {
-    let is_missing = |key: &str| {
-        key.strip_prefix("runtimes.")
-            .is_some_and(|rest| rest.match_indices('.').all(|(end, _)| other.tables.runtime(&rest[..end]).is_none()))
-    };
-    keys.iter().map(|(key, value)| (&**key, &**value)).filter(|(key, _)| is_missing(key)).collect()
 }

@@ -4,6 +4,9 @@ mod access;
 mod contract;
 mod delivery;
 mod environments;
+mod invariants;
+mod meaning;
+mod resources;
 mod settings;
 
 use poolc_engine::tables::*;
@@ -87,12 +90,13 @@ fn side<'t>(tables: &'t Tables, (tool, action): Target) -> Side<'t> {
 pub fn diff(before: &Compiled, after: &Compiled) -> Vec<Change> {
     let (both, mut changes, mut budget) = ([before, after], Changes::default(), Budget::default());
     settings::compare_pool(both, &mut changes);
+    invariants::compare(both, &mut budget, &mut changes);
     environments::compare(both, &mut changes);
     let mut all: Vec<_> = both.iter().flat_map(|compiled| targets(&compiled.tables)).collect();
     all.sort_unstable();
     all.dedup();
     let same_vocabulary = access::vocabulary(&before.tables) == access::vocabulary(&after.tables);
-    let resources = both.map(delivery::resources);
+    let resources = resources::of_runtimes(both, resources::Labels::Shown);
     for target in all {
         let (sides, known) = (both.map(|compiled| side(&compiled.tables, target)), changes.all.len());
         changes.target = Some(target);

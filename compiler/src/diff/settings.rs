@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use poolc_engine::tables::*;
 
-use super::delivery::{destination, resource, resources};
-use super::{Changes, Kind, side, targets};
+use super::delivery::destination;
+use super::resources::{Labels, of_runtimes, of_target};
+use super::{Changes, Kind};
 use crate::{Compiled, spell};
 
 /// When a change to a setting loosens the Pool.
@@ -16,36 +17,39 @@ enum Risk {
     Change,
     /// It was there, and now is not or is something else.
     Loss,
-    /// It was not there, and now is.
-    Gain,
-    /// The number in it goes up, or there is no longer one.
-    Growth,
 }
 
 impl Changes<'_> {
     fn setting(&mut self, what: &str, risk: Risk, values: [String; 2]) {
-        let number = |text: &String| {
-            text.split(|c: char| !c.is_ascii_digit()).next().and_then(|digits| digits.parse::<u64>().ok())
-        };
         let loosens = match risk {
             Risk::None => false,
             Risk::Change => true,
             Risk::Loss => !values[0].is_empty(),
-            Risk::Gain => values[0].is_empty(),
-            Risk::Growth => {
-                number(&values[0]).is_some_and(|before| number(&values[1]).is_none_or(|after| after > before))
-            }
         };
         self.compare(Kind::Settings, what, values, loosens);
     }
+
+    /// `words` are for its safer position, and then the other.
+    fn switch(&mut self, what: &str, words: [&str; 2], is_lax: [bool; 2]) {
+        self.compare(Kind::Settings, what, is_lax.map(|it| words[usize::from(it)].into()), is_lax[1]);
+    }
+
+    /// It loosens when it goes up, or is no longer there.
+    fn bound(&mut self, what: &str, values: [Option<u64>; 2], spelt: fn(u64) -> String) {
+        let loosens = values[0].is_some_and(|before| values[1].is_none_or(|after| after > before));
+        self.compare(Kind::Settings, what, values.map(|value| value.map(spelt).unwrap_or_default()), loosens);
+    }
 }
 
-fn flag(is_set: bool, word: &str) -> String {
-    if is_set { word.into() } else { String::new() }
+fn duration(millis: u64) -> String {
+    let units = [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000)];
+    let (unit, length) =
+        units.into_iter().find(|(_, it)| millis > 0 && millis.is_multiple_of(*it)).unwrap_or(("ms", 1));
+    format!("{}{unit}", millis / length)
 }
 
 pub(super) fn compare_pool(both: [&Compiled; 2], changes: &mut Changes) {
-    let resources = both.map(resources);
+    let resources = of_runtimes(both, Labels::Ignored);
     let mut setting = |what, risk, read: &dyn Fn(&Tables, &Settings, usize) -> Option<String>| {
         changes.setting(
             what,
@@ -67,7 +71,7 @@ pub(super) fn compare_pool(both: [&Compiled; 2], changes: &mut Changes) {
         |at: usize, runtime: Option<Id<Runtime>>| runtime.map(|runtime| resources[at][runtime.index()].clone());
     let store = |at: usize, binding: Str| {
         let found = both[at].deployment.bindings.iter().find(|it| it.name == both[at].tables[binding])?;
-        Some(format!("{} {}", found.name, resource(&found.target)).trim_end().to_owned())
+        Some(format!("{} {}", found.name, of_target(&found.target)).trim_end().to_owned())
     };
     setting("`pool.url`", Risk::Change, &|tables, it, _| text(tables, it.url));
     setting("`auth.issuer`", Risk::Change, &|tables, it, _| text(tables, it.auth.issuer));
@@ -95,15 +99,7 @@ pub(super) fn compare_pool(both: [&Compiled; 2], changes: &mut Changes) {
         Some(destination(tables, &resources[at], &tables[it.context?.route]))
     });
     setting("`context.cache`", Risk::None, &|_, it, at| store(at, it.context?.cache));
-    setting("`context.ttl`", Risk::Growth, &|_, it, _| Some(format!("{}ms", it.context?.ttl_ms)));
-    setting("`pool.list`", Risk::Loss, &|_, it, _| Some(flag(it.list_eligible, "eligible")));
-    setting("`pool.marketplace`", Risk::Loss, &|_, it, _| Some(flag(it.marketplace, "true")));
-    setting("`pool.max_reply`", Risk::Growth, &|_, it, _| Some(format!("{} bytes", it.max_reply)));
-    setting("`pool.tool_count`", Risk::Growth, &|_, _, at| {
-        Some(both[at].registry.pool.get()?.tool_count.value()?.to_string())
-    });
     setting("`plans.database`", Risk::None, &|_, it, at| store(at, it.plans?.database));
-    setting("`plans.confirm`", Risk::Gain, &|_, it, _| Some(flag(it.plans?.confirm_by_tool, "tool")));
     setting("`plans.notify`", Risk::Loss, &|_, it, at| runtime(at, it.plans?.notify));
     setting("`plans.review`", Risk::Change, &|tables, it, _| {
         let Review { url, client_id, secret_binding, access_issuer, access_audience, operators } = it.plans?.review?;
@@ -117,11 +113,24 @@ pub(super) fn compare_pool(both: [&Compiled; 2], changes: &mut Changes) {
         Some(spell::list(given.map(|text| tables[text].to_owned()).chain(operators)))
     });
     setting("the audit queue", Risk::Loss, &|_, it, at| runtime(at, it.audit));
-    setting("`audit.arguments`", Risk::Gain, &|_, it, _| Some(flag(it.audit_arguments, "true")));
     setting("`pool.reconcile`", Risk::Loss, &|tables, it, at| {
         Some(destination(tables, &resources[at], &tables[it.reconcile?]))
     });
     setting("`pool.promote`", Risk::None, &|_, it, at| runtime(at, it.promote));
+
+    let settings = both.map(|it| it.tables.settings);
+    changes.bound("`context.ttl`", settings.map(|it| Some(it.context?.ttl_ms.into())), duration);
+    changes.bound("`pool.max_reply`", settings.map(|it| Some(it.max_reply.into())), |bytes| format!("{bytes} bytes"));
+    let counts = both.map(|it| Some(it.registry.pool.get()?.tool_count.value()?.into()));
+    changes.bound("`pool.tool_count`", counts, |count| count.to_string());
+    changes.switch("`pool.list`", ["eligible", "all"], settings.map(|it| !it.list_eligible));
+    changes.switch("`pool.marketplace`", ["true", "false"], settings.map(|it| !it.marketplace));
+    changes.switch(
+        "`plans.confirm`",
+        ["human", "tool"],
+        settings.map(|it| it.plans.is_some_and(|it| it.confirm_by_tool)),
+    );
+    changes.switch("`audit.arguments`", ["false", "true"], settings.map(|it| it.audit_arguments));
 
     let origins = both.map(|it| it.tables.texts(it.tables.settings.auth.origins).collect::<BTreeSet<_>>());
     changes.compare(
@@ -149,64 +158,15 @@ pub(super) fn compare_pool(both: [&Compiled; 2], changes: &mut Changes) {
             [was, !was].map(|required| required.to_string()),
         );
     }
-    compare_invariants(both, changes);
 }
 
-/// An invariant is what it claims of each public tool and action, whatever it and the capabilities are called.
-fn compare_invariants(both: [&Compiled; 2], changes: &mut Changes) {
-    let [before, after] = both.map(|compiled| {
-        let mut exposing = vec![Vec::new(); compiled.tables.capabilities.len()];
-        for target in targets(&compiled.tables) {
-            side(&compiled.tables, target).capability.into_iter().for_each(|id| exposing[id.index()].push(target));
-        }
-        let claims = compiled.invariants.iter().map(|invariant| {
-            let covered = invariant.cases.iter().flat_map(|(id, _)| &exposing[id.index()]);
-            let modes = BTreeSet::from_iter(invariant.modes.iter().copied());
-            (
-                invariant,
-                covered
-                    .map(|&target| (invariant.claim, modes.clone(), &invariant.condition, target))
-                    .collect::<Vec<_>>(),
-            )
-        });
-        claims.collect::<Vec<_>>()
-    });
-    let [claimed_before, claimed_now] =
-        [&before, &after].map(|all| all.iter().flat_map(|(_, claims)| claims).collect::<BTreeSet<_>>());
-    for (invariant, claims) in &before {
-        let lost: Vec<_> = claims
-            .iter()
-            .filter(|claim| !claimed_now.contains(claim) && side(&both[1].tables, claim.3).capability.is_some())
-            .collect();
-        let successor = after
-            .iter()
-            .find(|(other, _)| other.name.text == invariant.name.text)
-            .map(|(other, _)| other.sentence.trim());
-        let summary = match successor {
-            _ if lost.is_empty() => continue,
-            None if lost.len() == claims.len() => format!("the invariant `{}` was removed", invariant.name),
-            Some(sentence) if sentence != invariant.sentence.trim() => {
-                format!("the invariant `{}` now says: {sentence}", invariant.name)
-            }
-            _ => format!(
-                "the invariant `{}` no longer covers {}",
-                invariant.name,
-                spell::list(lost.iter().take(10).map(|(.., it)| spell::target(it.0, it.1)))
-            ),
-        };
-        changes.add(Kind::Settings, invariant.sentence.trim(), successor.unwrap_or("none"), summary).loosens = true;
-    }
-    let is_known = |name: &str| before.iter().any(|(other, _)| *other.name == *name);
-    for (invariant, _) in after.iter().filter(|(it, claims)| {
-        !is_known(&it.name) && !claims.is_empty() && !claims.iter().any(|claim| claimed_before.contains(claim))
-    }) {
-        changes.add(
-            Kind::Settings,
-            "none",
-            invariant.sentence.trim(),
-            format!("the invariant `{}` was added", invariant.name),
-        );
-    }
+/// Whether each of the old paths is still hidden, by itself or with a path above it.
+fn still_hides([before, after]: &[BTreeSet<&str>; 2]) -> bool {
+    let covers = |outer: &str, inner: &str| {
+        let mut inner = inner.split('.');
+        outer.split('.').all(|step| inner.next().is_some_and(|it| step == "*" || step == it))
+    };
+    before.iter().all(|old| after.contains(old) || after.iter().any(|new| covers(new, old)))
 }
 
 pub(super) fn compare_capability(capabilities: [(&Tables, Id<Capability>); 2], changes: &mut Changes) {
@@ -214,14 +174,9 @@ pub(super) fn compare_capability(capabilities: [(&Tables, Id<Capability>); 2], c
     let [redact, omit] = [|it: &Details| it.redact, |it: &Details| it.omit]
         .map(|paths| details.map(|(tables, it)| tables.texts(paths(it)).collect::<BTreeSet<_>>()));
     if redact[0] != redact[1] {
-        changes.compare(
-            Kind::Settings,
-            "`redact`",
-            redact.each_ref().map(spell::list),
-            !redact[0].is_subset(&redact[1]),
-        );
+        changes.compare(Kind::Settings, "`redact`", redact.each_ref().map(spell::list), !still_hides(&redact));
     }
-    if !omit[0].is_subset(&omit[1]) {
+    if !still_hides(&omit) {
         changes.compare(Kind::Settings, "`omit`", omit.each_ref().map(spell::list), true);
     }
     // The most calls that a rate lets through in ten seconds, and in a minute.
@@ -232,15 +187,15 @@ pub(super) fn compare_capability(capabilities: [(&Tables, Id<Capability>); 2], c
     let spelt = rates.map(|rate| rate.map_or(String::new(), |it| format!("{}/{}s", it.limit, it.period)));
     changes.compare(Kind::Settings, "`rate`", spelt, now[0] > was[0] || now[1] > was[1]);
     if capabilities.iter().all(|(tables, id)| tables.can_wait(*id)) {
-        changes.setting("`expires`", Risk::Growth, details.map(|(_, it)| format!("{}s", it.expires)));
+        changes.bound("`expires`", details.map(|(_, it)| Some(u64::from(it.expires) * 1000)), duration);
     }
     if capabilities.iter().all(|(tables, id)| tables[*id].effect == Effect::Write) {
-        changes.setting("`reconcile`", Risk::Loss, details.map(|(_, it)| flag(it.reconcile, "true")));
-        changes.setting("`promote`", Risk::Gain, details.map(|(_, it)| flag(it.promote, "true")));
+        changes.switch("`reconcile`", ["true", "false"], details.map(|(_, it)| !it.reconcile));
+        changes.switch("`promote`", ["false", "true"], details.map(|(_, it)| it.promote));
     }
-    let timeouts = capabilities
-        .map(|(tables, id)| tables[tables[id].routes].first().map(|route| tables[route.runtime].timeout_ms));
-    if let [Some(was), Some(now)] = timeouts {
-        changes.setting("the timeout", Risk::None, [was, now].map(|millis| format!("{millis}ms")));
+    let [was, now] = capabilities.map(|(tables, id)| tables.runtimes_of(id).map(|runtime| tables[runtime].timeout_ms));
+    for (at, timeouts) in was.zip(now).enumerate() {
+        let what = if at == 0 { "the timeout".into() } else { format!("the timeout of fallback {at}") };
+        changes.setting(&what, Risk::None, <[u32; 2]>::from(timeouts).map(|millis| duration(millis.into())));
     }
 }

@@ -7,7 +7,6 @@ use poolc_spec::{Code, Text, suggest};
 
 use super::Lowered;
 use super::selectors::Index;
-use crate::spell;
 use crate::unit::Unit;
 
 words! {
@@ -19,8 +18,6 @@ pub struct Invariant {
     pub sentence: Text,
     pub claim: Claim,
     pub modes: Vec<Mode>,
-    /// Its `when` as typed for the first capability, in one spelling.
-    pub condition: String,
     /// Each selected capability, with the condition as typed for it.
     pub cases: Vec<(Id<Capability>, Id<Expr>)>,
 }
@@ -37,15 +34,7 @@ impl Unit<'_, '_> {
             }
             let modes = parsed.outcomes.iter().flat_map(|&word| self.modes(word)).collect();
             let cases = self.apply(Some((&parsed.selector, sentence.into())), parsed.condition, capabilities, index);
-            let condition = cases.first().filter(|_| self.errors() == 0).map(|&(_, when)| spell::expr(&self.out, when));
-            Some(Invariant {
-                condition: condition.unwrap_or_default(),
-                name: entry.name.clone(),
-                sentence: sentence.clone(),
-                claim: claim?,
-                modes,
-                cases,
-            })
+            Some(Invariant { name: entry.name.clone(), sentence: sentence.clone(), claim: claim?, modes, cases })
         });
         invariants.collect()
     }

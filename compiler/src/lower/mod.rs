@@ -72,6 +72,7 @@ pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io
         contexts,
         tests,
         invariants,
+        with_invariants: out.tables,
         registry,
         provenance: out.provenance,
     }))

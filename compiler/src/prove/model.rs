@@ -30,7 +30,7 @@ pub struct Model<'t> {
     pub space: Space<'t>,
     pub sides: Vec<Side<'t>>,
     pub policies: Vec<Policy>,
-    /// Further conditions, as the first side reads them.
+    /// Further conditions. Of two sides, the first reads the first of them, and the second the rest.
     pub extra: Vec<Id<Expr>>,
     pub conditions: Vec<Truth>,
     /// The assignments that stand for some raw input.
@@ -130,10 +130,10 @@ impl<'t> Model<'t> {
             parts
         });
         let parts = parts.collect();
-        self.conditions = self
-            .reader(0)
-            .map(|mut reader| conditions.iter().map(|&condition| reader.truth(condition)).collect())
-            .unwrap_or_default();
+        let each = conditions.iter().enumerate();
+        let truths =
+            each.filter_map(|(at, &condition)| Some(self.reader(at.min(self.sides.len() - 1))?.truth(condition)));
+        self.conditions = truths.collect();
         parts
     }
 
