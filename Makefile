@@ -5,6 +5,7 @@ JS := PATH="$(CURDIR)/node_modules/.bin:$(CURDIR)/.toolchain/bin:$$PATH"
 JS_FILES := "{benches/worker,cli/assets,runtime/pool/assets,examples,scripts,tests}/**/*.{js,ts}"
 
 .PHONY: bench bench-native bench-worker browser demo test lint test-rust test-worker format release poolc toolchain
+.PHONY: mutants mutants-resolver mutants-tokens mutants-plans
 .NOTPARALLEL:
 
 demo: poolc node_modules/.package-lock.json
@@ -26,6 +27,22 @@ test-rust:
 
 test-worker: poolc node_modules/.package-lock.json target/python/installed browser
 	@$(JS) node --test --test-concurrency=2 --test-timeout=600000 "tests/**/*.test.js"
+
+# Needs cargo-mutants. Each group meets only the tests that are aimed at it, so a mutant takes seconds.
+MUTANTS = RUST_BACKTRACE=0 cargo mutants --workspace --output target/$@ $(MUTANTS_FLAGS)
+
+mutants: mutants-resolver mutants-tokens mutants-plans
+
+mutants-resolver:
+	$(MUTANTS) --file 'runtime/engine/src/{resolve,routing,authority}.rs' \
+	  --cargo-arg=--package=poolc-compiler --cargo-arg=--test=compiler -- -- resolver:: gates::
+
+mutants-tokens:
+	$(MUTANTS) --file 'runtime/pool/src/auth/*.rs' --cargo-arg=--test=serve --cargo-arg=--test=simulation
+
+mutants-plans:
+	$(MUTANTS) --file 'runtime/pool/src/plans/{advance,create,execute,outbox,people,plan,store,sweep,tickets}.rs' \
+	  --cargo-arg=--test=simulation -- -- stories:: a_queued_write
 
 PEERS := cargo run --release --manifest-path benches/peers/Cargo.toml --
 

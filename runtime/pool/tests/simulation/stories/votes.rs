@@ -118,6 +118,19 @@ fn the_last_vote_is_decided_by_the_registry_of_that_moment() {
 }
 
 #[test]
+fn a_request_that_loses_the_claim_still_shows_the_votes() {
+    let mut story = Story::new(&[]);
+    for amount in 500..510 {
+        let plan = story.prepare("pay", amount);
+        for request in ["first", "second"].map(|voter| story.begin_approval(voter, &plan)) {
+            let shown = story.result(request);
+            assert!(shown["approved_by"][0].is_string() || shown["error"] == "plan_not_pending", "{shown}");
+        }
+        assert_eq!(story.given("BANK").len(), 1);
+    }
+}
+
+#[test]
 fn a_confirmation_is_no_approval_once_a_plan_needs_one() {
     let mut story = Story::new(&[]);
     let plan = story.prepare("pay", 5);
