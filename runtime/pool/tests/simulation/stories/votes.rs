@@ -113,7 +113,9 @@ fn the_last_vote_is_decided_by_the_registry_of_that_moment() {
         let after = story.approve("first", &plan);
         assert_eq!((&after["state"], &after["reason"]), (&json!(state), &reason));
         assert_eq!(after["approved_by"], json!(["first"]));
-        assert_eq!(story.events("AUDIT")[..2], ["vote", event]);
+        let audited = Vec::from_iter(story.given("AUDIT").into_iter().filter(|it| it["type"] == "plan"));
+        assert_eq!([&audited[0]["event"], &audited[1]["event"]], ["vote", event]);
+        assert_eq!(audited[1]["context"]["user"] == REQUESTER, state == "denied");
     }
 }
 
