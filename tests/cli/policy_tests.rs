@@ -39,6 +39,17 @@ fn no_tests_or_an_empty_expect_is_a_failure() {
 }
 
 #[test]
+fn an_invalid_context_passes_only_a_test_that_expects_it() {
+    let run = |expect: &str| {
+        let written = "with: {tier: starter}\n    expect: {decision: denied, reason: tier_too_low}";
+        shop_with(written, &format!("with: {{attributes: {{}}}}\n    expect: {expect}")).run(&["test"])
+    };
+    let (vague, exact) = (run("{decision: denied}"), run("{reason: context_invalid}"));
+    assert!(vague.code == 1 && vague.stdout.contains("meets no gate: it has no attribute"), "{vague:?}");
+    assert_eq!(exact.code, 0, "{exact:?}");
+}
+
+#[test]
 fn junit_keeps_a_name_as_text() {
     let folder = shop_with("name: starter cannot refund", r#"name: "</testcase> & \"more\" \e[0m""#);
     let output = folder.run(&["test", "--format", "junit", "--min-coverage", "100"]);

@@ -116,6 +116,11 @@ fn try_test(project: &Project, test: &TestCase, coverage: &mut Coverage) -> Opti
             decision.outcome
         ));
     }
+    if let Some(why) = context.invalid.as_ref().filter(|_| lines.is_empty() && test.expect.get("reason").is_none()) {
+        lines.push(format!(
+            "the context is invalid, so the call meets no gate: {why}; mend it, or expect `reason: context_invalid`"
+        ));
+    }
     if lines.is_empty() {
         coverage.add(tables, &context, &call, &decision);
         return None;
