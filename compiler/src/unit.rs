@@ -3,7 +3,7 @@
 use poolc_spec::dsl::Piece;
 use poolc_spec::model::{Names, Registry};
 use poolc_spec::{Code, Diagnostic, Field, Loader, Sources, Span, Text};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::Builder;
 use crate::deployment::Deployment;
@@ -25,6 +25,10 @@ pub struct Unit<'a, 'f> {
     pub selections: usize,
     /// What clients will read, with the kind and name of the entry that it is in.
     pub public_texts: Vec<(Text, (&'static str, Text))>,
+    /// Warnings about schemas, until the entry that may accept them reports them.
+    pub contradictions: Vec<Diagnostic>,
+    /// Warnings that are left out, since their cause is reported.
+    pub explained: FxHashSet<(Code, Span)>,
 }
 
 /// Something that a diagnostic can underline.
@@ -47,8 +51,22 @@ impl Place for Piece<'_> {
 impl<'a, 'f> Unit<'a, 'f> {
     pub fn new(loader: &'a mut Loader<'f>, registry: &'a Registry) -> Self {
         let names = Declarations::new(registry, &mut loader.diagnostics);
-        let (out, deployment, bindings, patterns, inlined, public_texts) = Default::default();
-        Self { loader, registry, names, out, deployment, bindings, patterns, inlined, selections: 0, public_texts }
+        let (out, deployment, bindings, patterns, inlined, public_texts, contradictions, explained) =
+            Default::default();
+        Self {
+            loader,
+            registry,
+            names,
+            out,
+            deployment,
+            bindings,
+            patterns,
+            inlined,
+            selections: 0,
+            public_texts,
+            contradictions,
+            explained,
+        }
     }
 
     pub fn sources(&self) -> &Sources {
@@ -80,7 +98,7 @@ impl<'a, 'f> Unit<'a, 'f> {
     }
 
     pub fn warn(&mut self, lists: &[&Field<Names>], warning: Diagnostic) {
-        if !self.is_allowed(warning.code, lists) {
+        if !self.is_allowed(warning.code, lists) && !self.explained.contains(&(warning.code, warning.span)) {
             self.report(warning);
         }
     }

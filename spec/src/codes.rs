@@ -53,6 +53,7 @@ words! {
         UnusedDeclaration = "unused-declaration",
         DroppedArgument = "dropped-argument",
         InternalName = "internal-name",
+        ContradictorySchema = "contradictory-schema",
         ClientSchema = "client-schema",
         LongWrite = "long-write",
         ElicitationOnly = "elicitation-only",

@@ -211,6 +211,17 @@ pub fn path<'t>(text: Piece<'t>, sources: &Sources) -> Parsed<Vec<PathPiece<'t>>
     Ok(pieces.collect())
 }
 
+/// The `:id`, `<id>`, `<int:id>` or `${id}` that a segment of a path starts with, and the name in it.
+pub fn foreign_placeholder(segment: &str) -> Option<(&str, &str)> {
+    if let Some(rest) = segment.strip_prefix(':') {
+        let name = rest.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next()?;
+        return Some((&segment[..=name.len()], name));
+    }
+    let (open, close) = [("<", '>'), ("${", '}')].into_iter().find(|(open, _)| segment.starts_with(open))?;
+    let written = &segment[..=segment.find(close)?];
+    Some((written, written[open.len()..written.len() - 1].rsplit(':').next()?))
+}
+
 pub fn invariant<'t>(text: Piece<'t>, sources: &Sources) -> Parsed<Invariant<'t>> {
     let form = "`never OUTCOMES for SELECTOR [when CEL]`, or the same with `sometimes`";
     let pairs = text.parse(Rule::invariant, form, sources)?;

@@ -3,6 +3,7 @@
 //! Reading never stops at a mistake. It reports it, leaves that value out and goes on.
 
 mod codes;
+mod commas;
 mod diagnostic;
 pub mod dsl;
 mod encoding;

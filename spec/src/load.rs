@@ -89,13 +89,14 @@ impl<'f> Loader<'f> {
                 self.diagnostics.push(Code::InvalidValue.at(place, message, "start with `version: 1`, then `pool:`"));
                 complete = false;
             }
+            let written: Vec<_> = Registry::KEYS.iter().copied().filter(|key| document.get(key).is_some()).collect();
             for (key, value) in document.entries().iter().filter(|(key, _)| !key.starts_with("x-")) {
                 let is_known = Registry::KEYS.contains(&&**key);
                 if !is_known && self.diagnostics.is_hopeless() {
                     continue;
                 }
                 // A misspelt section is read as what was meant, or every name in it would be reported as undeclared.
-                let meant = Registry::meant(key);
+                let meant = Registry::meant(key, |section| written.contains(&section));
                 if !is_known {
                     let help = suggest(meant.unwrap_or(key), Registry::KEYS.iter().copied(), "");
                     self.diagnostics.push(Code::UnknownKey.at(
@@ -169,6 +170,9 @@ impl<'f> Loader<'f> {
     fn merge(&mut self, key: &Text, mut parts: Vec<Node>) -> Node {
         if parts.iter().any(|part| !part.is_null()) {
             parts.retain(|part| !part.is_null());
+        }
+        if matches!(&**key, "tiers" | "roles" | "scopes" | "domains" | "entity_types" | "connectors" | "include") {
+            parts = parts.iter().map(|part| part.split_at_commas(&mut self.diagnostics)).collect();
         }
         let span = parts[0].span();
         match &**key {

@@ -7,9 +7,20 @@ use serde_json::{Value as Json, json};
 
 use crate::{Code, Diagnostics, Node, Shape, Span, Text, suggest};
 
+/// Keys whose text is CEL or prose, which may well start with a bracket.
+const FREE_TEXT_KEYS: &[&str] = &["when", "set", "with", "description", "title", "instructions", "message", "name"];
+
 pub trait FromYaml: Sized {
+    /// Whether a list of these is a list of names, in which a comma is a slip.
+    const IS_NAME: bool = false;
+
     /// `None` after reporting why. `key` is where the value is named, for findings about what is missing.
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self>;
+
+    /// The same for the value of a record's key, with help that suits the key of that name.
+    fn under(_name: &str, node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
+        Self::from_yaml(node, key, diagnostics)
+    }
 
     /// The JSON Schema of what `from_yaml` takes.
     fn json_schema() -> Json;
@@ -30,11 +41,11 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
-/// One word of a closed set.
-pub type Choice<W> = Spanned<OneOf<W>>;
+/// One word of a closed set. Those before `OFFERED_FROM` are read, for a later step to refuse, but never suggested.
+pub type Choice<W, const OFFERED_FROM: usize = 0> = Spanned<OneOf<W, OFFERED_FROM>>;
 
 #[derive(Clone, Copy, Debug)]
-pub struct OneOf<W>(pub W);
+pub struct OneOf<W, const OFFERED_FROM: usize>(pub W);
 
 /// One bare item is a list of one.
 #[derive(Clone, Debug)]
@@ -92,7 +103,7 @@ impl<T: Copy> Field<Spanned<T>> {
     }
 }
 
-impl<W: Copy> Field<Choice<W>> {
+impl<W: Copy, const OFFERED_FROM: usize> Field<Choice<W, OFFERED_FROM>> {
     pub fn word(&self) -> Option<W> {
         self.value().map(|choice| choice.0)
     }
@@ -144,12 +155,16 @@ impl<T> FromIterator<Entry<T>> for Named<T> {
 impl Node {
     /// Reports that this is not `what` was expected.
     pub fn unexpected<T>(&self, key: Span, what: &str, diagnostics: &mut Diagnostics) -> Option<T> {
-        let is_visible = self.scalar().is_some_and(|text| text.span.start < text.span.end && !self.is_null());
         let help = match self.shape() {
             Shape::Null => format!("give it {what}, or remove the key"),
             Shape::Map | Shape::List if what == "text" => "put text that starts with `{` or `[` in quotes".into(),
             _ => format!("write {what} here"),
         };
+        self.refuse(key, what, help, diagnostics)
+    }
+
+    fn refuse<T>(&self, key: Span, what: &str, help: String, diagnostics: &mut Diagnostics) -> Option<T> {
+        let is_visible = self.scalar().is_some_and(|text| text.span.start < text.span.end && !self.is_null());
         let message = format!("expected {what}, found {}", self.describe());
         diagnostics.push(Code::InvalidValue.at(if is_visible { self.span() } else { key }, message, help));
         None
@@ -166,8 +181,15 @@ pub(crate) trait Scalar: Sized {
 
 impl<T: Scalar> FromYaml for Spanned<T> {
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let value = node.scalar().and_then(|text| T::parse(text, node.shape()));
-        value.map(|value| Self { value, span: node.span() }).or_else(|| node.unexpected(key, T::EXPECTED, diagnostics))
+        let parse = |node: &Node| node.scalar().and_then(|text| T::parse(text, node.shape()));
+        let fits_unquoted = |text: &Text| parse(&Node::Scalar(Text { plain: true, ..text.clone() })).is_some();
+        match parse(node) {
+            Some(value) => Some(Self { value, span: node.span() }),
+            None if node.scalar().is_some_and(fits_unquoted) => {
+                node.refuse(key, T::EXPECTED, "remove the quotes".into(), diagnostics)
+            }
+            None => node.unexpected(key, T::EXPECTED, diagnostics),
+        }
     }
 
     fn json_schema() -> Json {
@@ -199,12 +221,14 @@ impl Scalar for u32 {
     }
 }
 
-impl<W: Word> FromYaml for Choice<W> {
+impl<W: Word, const OFFERED_FROM: usize> FromYaml for Choice<W, OFFERED_FROM> {
+    const IS_NAME: bool = true;
+
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let text = Text::from_yaml(node, key, diagnostics)?;
+        let text = Text::under("", node, key, diagnostics)?;
         let word = W::from_name(&text);
         if word.is_none() {
-            let help = suggest(&text, W::ALL.iter().map(|word| word.name()), "");
+            let help = suggest(&text, W::ALL[OFFERED_FROM..].iter().map(|word| word.name()), "");
             diagnostics.push(Code::InvalidValue.at(
                 text.span,
                 format!("`{text}` is not a value that this key takes"),
@@ -215,13 +239,31 @@ impl<W: Word> FromYaml for Choice<W> {
     }
 
     fn json_schema() -> Json {
-        json!({"enum": W::ALL.iter().map(|word| word.name()).collect::<Vec<_>>()})
+        json!({"enum": W::ALL[OFFERED_FROM..].iter().map(|word| word.name()).collect::<Vec<_>>()})
     }
 }
 
 impl FromYaml for Text {
+    const IS_NAME: bool = true;
+
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
         node.scalar().filter(|_| !node.is_null()).cloned().or_else(|| node.unexpected(key, "text", diagnostics))
+    }
+
+    fn under(name: &str, node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
+        if node.scalar().is_some() || FREE_TEXT_KEYS.contains(&name) {
+            return Self::from_yaml(node, key, diagnostics);
+        }
+        let items: Vec<&str> = node.items().iter().filter_map(Node::scalar).map(|item| &**item).collect();
+        let help = match (name, &items[..]) {
+            ("connectors", [_, _, ..]) => {
+                format!("write `{}`, or `{}` if each is needed", items.join(" or "), items.join(" and "))
+            }
+            ("connectors" | "match", [_, ..]) => format!("write `{}`", items.join(" or ")),
+            (_, [first, ..]) => format!("give one value, such as `{first}`"),
+            _ => "give one value".into(),
+        };
+        node.refuse(key, "text", help, diagnostics)
     }
 
     fn json_schema() -> Json {
@@ -241,10 +283,11 @@ impl FromYaml for Node {
 
 impl<T: FromYaml> FromYaml for List<T> {
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let node = &if T::IS_NAME { node.split_at_commas(diagnostics) } else { node.clone() };
         let read = |item: &Node| {
             let first_key =
                 item.entries().first().map(|(key, _)| key.span).filter(|first| item.span().contains(*first));
-            T::from_yaml(item, first_key.unwrap_or(key), diagnostics)
+            T::under("", item, first_key.unwrap_or(key), diagnostics)
         };
         let items: Vec<T> = node.one_or_many().iter().filter_map(read).collect();
         (!items.is_empty() || node.one_or_many().is_empty()).then_some(Self(items))
@@ -257,12 +300,16 @@ impl<T: FromYaml> FromYaml for List<T> {
 
 impl<T: FromYaml> FromYaml for Named<T> {
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
+        Self::under("", node, key, diagnostics)
+    }
+
+    fn under(section: &str, node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
         if !matches!(node.shape(), Shape::Map | Shape::Null) {
             return node.unexpected(key, "a map from names to values", diagnostics);
         }
         let read = |(name, value): &(Text, Node)| Entry {
             name: name.clone(),
-            value: T::from_yaml(value, name.span, diagnostics),
+            value: T::under(section, value, name.span, diagnostics),
         };
         Some(node.entries().iter().map(read).collect())
     }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::{Code, Diagnostics, Field, FromYaml, Node, Shape, Span, Text, closest, suggest};
+use crate::suggest::closest_key;
+use crate::{Code, Diagnostics, Field, FromYaml, Node, Shape, Span, Text, suggest};
 
 /// Keys that would take a call past the Pool's bindings.
 const DIRECT_KEYS: &[&str] = &[
@@ -62,9 +63,17 @@ impl<'n> Fields<'n> {
             }
         }
         let is_routed = keys.iter().any(|key| matches!(*key, "to" | "route" | "service"));
-        for entry @ (key, _) in unknown {
+        let mut has_cut_value = false;
+        for entry @ (key, value) in unknown {
             if diagnostics.is_hopeless() {
                 break;
+            }
+            let unknown_key = |help| Code::UnknownKey.at(key.span, format!("{noun} has no key `{key}`"), help);
+            if let Some(help) = value.cut_value_help(key) {
+                if !std::mem::replace(&mut has_cut_value, true) {
+                    diagnostics.push(unknown_key(help));
+                }
+                continue;
             }
             if is_routed && DIRECT_KEYS.contains(&key.to_lowercase().replace('-', "_").as_str()) {
                 let message = format!("{noun} cannot have `{key}`: routes never hold a URL, a command or a credential");
@@ -73,14 +82,11 @@ impl<'n> Fields<'n> {
                 has_direct_key = true;
                 continue;
             }
-            diagnostics.push(Code::UnknownKey.at(
-                key.span,
-                format!("{noun} has no key `{key}`"),
-                suggest(key, keys.iter().copied(), ""),
-            ));
+            let meant = closest_key(key, keys.iter().copied(), |key| slot(key).is_some_and(|at| slots[at].is_some()));
+            diagnostics.push(unknown_key(suggest(meant.unwrap_or(key), keys.iter().copied(), "")));
             // Read as what was meant, so that one slip gives one error.
             let is_own = |(key, _): &(Text, Node)| node.span().contains(key.span);
-            if let Some(at) = closest(key, keys.iter().copied()).and_then(slot)
+            if let Some(at) = meant.and_then(slot)
                 && slots[at].is_none_or(|merged| is_own(entry) && !is_own(merged))
             {
                 slots[at] = Some(entry);
@@ -97,8 +103,8 @@ impl<'n> Fields<'n> {
         doc: &str,
         diagnostics: &mut Diagnostics,
     ) -> Field<T> {
-        if let Some((key, node)) = self.slots.next().flatten() {
-            return Field { value: T::from_yaml(node, key.span, diagnostics), written: true, key: key.span };
+        if let Some((written, node)) = self.slots.next().flatten() {
+            return Field { value: T::under(key, node, written.span, diagnostics), written: true, key: written.span };
         }
         let replaced = self.has_direct_key && matches!(key, "to" | "route" | "service" | "queue" | "workflow");
         if required && !replaced {

@@ -1,16 +1,32 @@
 //! What a mistaken name may have meant, and how help lists the choices.
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 
 /// The candidate that `name` is most likely a slip for.
 pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    closest_key(name, candidates, |_| false)
+}
+
+/// Among equally close keys, one that is not yet written wins, and then the one that starts most alike.
+pub(crate) fn closest_key<'c>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'c str>,
+    is_written: impl Fn(&str) -> bool,
+) -> Option<&'c str> {
     let name = name.to_lowercase();
     let tolerance = (name.len() / 3).clamp(1, 4);
     let near = candidates
         .into_iter()
         .filter(|candidate| name.len() < 200 && candidate.len().abs_diff(name.len()) <= tolerance);
     let scored = near.map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate));
-    scored.filter(|&(distance, _)| distance <= tolerance && distance < name.len()).min().map(|(_, candidate)| candidate)
+    let shared_start = |candidate: &str| name.bytes().zip(candidate.bytes()).take_while(|(a, b)| a == b).count();
+    scored
+        .filter(|&(distance, _)| distance <= tolerance && distance < name.len())
+        .min_by_key(|&(distance, candidate)| {
+            (distance, is_written(candidate), Reverse(shared_start(candidate)), candidate)
+        })
+        .map(|(_, candidate)| candidate)
 }
 
 /// The same, for a place where any name is allowed: only a slip that could hardly be meant counts.

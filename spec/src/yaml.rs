@@ -4,8 +4,7 @@ use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 use rustc_hash::FxHashMap;
 
 use crate::limits::{ANCHORS, TEXT_BYTES, VALUES, YAML_DEPTH};
-use crate::spaces;
-use crate::{Code, Diagnostic, Diagnostics, Node, Span, Text};
+use crate::{Code, Diagnostic, Diagnostics, Node, Span, Text, commas, spaces};
 
 /// What a node comes to with its aliases expanded.
 #[derive(Clone, Copy, Default)]
@@ -66,12 +65,13 @@ fn build(file: u32, text: &str, total: &mut Size, diagnostics: &mut Diagnostics)
         let bytes = marks.byte_range().unwrap_or_default();
         let span = Span { file, start: bytes.start as u32, end: bytes.end as u32 };
         if let Some(tag) = event.tag().filter(|tag| !is_supported(tag)) {
-            let message = format!("the YAML tag `{}` is not supported", tag.original());
-            diagnostics.push(Code::YamlSyntax.at(
-                span,
-                message,
-                "remove the tag, or put the value in quotes if it starts with `!`",
-            ));
+            let start = marks.tag_start().and_then(|mark| mark.byte_offset()).unwrap_or(bytes.start);
+            return Err(unsupported_tag(
+                file,
+                start,
+                &text[start..text.floor_char_boundary(start + tag.original().len())],
+            )
+            .into());
         }
         let (node, size, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -103,12 +103,15 @@ fn build(file: u32, text: &str, total: &mut Size, diagnostics: &mut Diagnostics)
                 continue;
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open { start, anchor, children, size }) = open.pop() else { continue };
+                let Some(Open { start, anchor, mut children, size }) = open.pop() else { continue };
                 let is_flow = text[bytes].starts_with([']', '}']);
                 let end =
                     if is_flow { span.start + 1 } else { children.last().map_or(start.end, |last| last.span().end) };
                 let span = Span { end: end.max(start.end), ..start };
                 let is_list = matches!(event, Event::SequenceEnd { .. });
+                if is_flow && !is_list {
+                    commas::mark_cut_values(&mut children, text);
+                }
                 (
                     if is_list { Node::List(span, children.into()) } else { map(span, children, diagnostics) },
                     size,
@@ -147,6 +150,24 @@ fn build(file: u32, text: &str, total: &mut Size, diagnostics: &mut Diagnostics)
 
 fn is_supported(tag: &Tag) -> bool {
     matches!(tag.core_suffix(), Some("str" | "int" | "float" | "bool" | "null" | "seq" | "map"))
+}
+
+fn unsupported_tag(file: u32, start: usize, tag: &str) -> Diagnostic {
+    Code::YamlSyntax.at(
+        Span { file, start: start as u32, end: (start + tag.len()) as u32 },
+        format!("YAML takes `{tag:.80}` for a tag, which is not supported"),
+        "put a value that starts with `!` in quotes, as in `'!(…)'`, or remove the tag",
+    )
+}
+
+/// A condition such as `!has(x) || y` is read as a tag, and the parser then stops at what follows it on the line.
+fn tag_before(file: u32, text: &str, line_start: usize, error: usize) -> Option<Diagnostic> {
+    let line = text[line_start..].lines().next()?;
+    let at = line.find(": !")? + ": ".len();
+    let is_in_text =
+        line[..at].contains('#') || ['"', '\''].iter().any(|&quote| line[..at].matches(quote).count() % 2 == 1);
+    let tag = line[at..].split_whitespace().next().filter(|tag| !tag.starts_with("!!"))?;
+    (!is_in_text && line_start + at <= error).then(|| unsupported_tag(file, line_start + at, tag))
 }
 
 fn check_depth(depth: usize, span: Span) -> Result<(), Box<Diagnostic>> {
@@ -228,8 +249,11 @@ fn syntax_error(file: u32, text: &str, error: &ScanError) -> Diagnostic {
     if let Some(mistake) = spaces::near_error(text, here) {
         return mistake;
     }
-    // The parser may point at the line before the tab.
     let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);
+    if let Some(mistake) = tag_before(file, text, line_start, at) {
+        return mistake;
+    }
+    // The parser may point at the line before the tab.
     let lines = text[line_start..].split_inclusive('\n').take(if info.contains("tab") { 2 } else { 1 });
     let mut offset = line_start;
     for line in lines {

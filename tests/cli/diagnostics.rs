@@ -22,18 +22,18 @@ fn example(markdown: &str, kind: &str) -> (String, Vec<u8>) {
     (text.into(), bytes)
 }
 
-fn beside_base(fragment: impl AsRef<[u8]>) -> Folder {
+pub fn beside_base(fragment: impl AsRef<[u8]>) -> Folder {
     let folder = Folder::with_registry(example(SOURCE, "base").1);
     folder.write("example.yaml", fragment);
     folder
 }
 
-fn findings(folder: &Folder) -> Vec<Value> {
+pub fn findings(folder: &Folder) -> Vec<Value> {
     folder.run(&["check", "--format", "json"]).json_lines()[0]["diagnostics"].as_array().unwrap().clone()
 }
 
 /// Each finding's code and the text that it underlines, which has to be in `file`.
-fn underlined(folder: &Folder, file: &str) -> Vec<(String, String)> {
+pub fn underlined(folder: &Folder, file: &str) -> Vec<(String, String)> {
     let text = std::fs::read_to_string(folder.0.path().join(file)).unwrap();
     let offset = |line: &Value, column: &Value| {
         let [line, column] = [line, column].map(|number| number.as_u64().unwrap() as usize - 1);

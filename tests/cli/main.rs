@@ -13,5 +13,6 @@ mod limits;
 mod policy_tests;
 mod report;
 mod schema;
+mod slips;
 mod support;
 mod text;

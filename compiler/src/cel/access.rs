@@ -47,7 +47,7 @@ impl Lowering<'_, '_, '_> {
                 }
             }
             Base::Object => match object.ty.view.entry(tables, name) {
-                (member, _) if member.view.is_impossible(tables) => Lookup::Impossible,
+                (member, _) if member.view.is_left_out(tables) => Lookup::Impossible,
                 (member, true) => Lookup::Declared(member),
                 (member, false) => Lookup::Open(member.view),
             },
@@ -142,7 +142,7 @@ impl Lowering<'_, '_, '_> {
                 if !member.always_present && !guarded {
                     let spelt = guards::path(node).map_or(name.into(), |path| guards::spell(&path));
                     let help = format!(
-                        "guard it with `!has({spelt}) || …` or `has({spelt}) && …`, give it a `default`, or list it under `required`"
+                        "guard it with `has({spelt}) && …` or, in quotes, `'!has({spelt}) || …'`; or give it a `default`, or list it under `required`"
                     );
                     self.fail(Code::UnguardedField, node, format!("`{spelt}` is optional, so it can be absent"), help);
                 }
@@ -176,6 +176,9 @@ impl Lowering<'_, '_, '_> {
         let key = self.operand(key_node, &key_type.to_string(), |base| {
             base.is_scalar() && key_type.join(&base.clone().into()).is_some()
         });
+        if let Base::Map(..) = container.ty.base {
+            self.check_members(std::slice::from_ref(&key.ty), parent, container.expr);
+        }
         let tables = &self.unit.out.tables;
         let ty = match (&container.ty.base, tables[key.expr]) {
             (Base::List(_), Expr::Int(at)) if container.ty.view != View::default() => {

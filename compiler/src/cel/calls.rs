@@ -1,12 +1,12 @@
 //! Dispatches a call to its operator, and lowers the functions.
 
-use cel::common::ast::{CallExpr, IdedExpr, operators as op};
+use cel::common::ast::{CallExpr, Expr as Ast, IdedExpr, LiteralValue, operators as op};
 use poolc_engine::tables::*;
 use poolc_spec::{Code, suggest};
 
 use super::lower::{Lowering, Term};
 use super::syntax::Mistake;
-use super::{Base, Type};
+use super::{Base, Type, guards};
 use crate::pattern::Dialect;
 
 /// Each function, with how it is called.
@@ -55,6 +55,12 @@ impl Lowering<'_, '_, '_> {
             (_, [left, right]) if let Some(operator) = Arithmetic::from_name(symbol) => {
                 self.arithmetic(node, operator, left, right)
             }
+            ("contains" | "includes" | "has", [container, item])
+                if let Some(test) = self.as_membership(container, item) =>
+            {
+                let message = format!("a list, a set or a map has no `{name}`");
+                self.note(node, Mistake::new(Code::TypeMismatch, node, message, format!("write {test}")).at_name(name))
+            }
             (_, [text, piece]) if is_method && let Some(search) = Search::from_name(name) => {
                 let expr = Expr::Search(search, self.text(text), self.text(piece));
                 self.term(expr, Base::Bool)
@@ -92,6 +98,27 @@ impl Lowering<'_, '_, '_> {
                 self.note(node, Mistake::new(Code::UnsupportedCel, node, message, help).at_name(name))
             }
         }
+    }
+
+    /// How to ask with `in`, where `container` is not a string.
+    fn as_membership(&mut self, container: &IdedExpr, item: &IdedExpr) -> Option<String> {
+        let spell = |node: &IdedExpr| match &node.expr {
+            Ast::Literal(LiteralValue::String(text)) => Some(format!("{:?}", text.inner())),
+            _ => guards::path(node).map(|path| guards::spell(&path)),
+        };
+        let container = match (&container.expr, spell(container)) {
+            (Ast::List(_), _) => "[…]".into(),
+            (_, spelt) => spelt.filter(|_| {
+                let base = self.lower(container).ty.base;
+                matches!(base, Base::List(_) | Base::Set(_) | Base::Map(..) | Base::Object | Base::Attributes)
+            })?,
+        };
+        let test = format!("{} in {container}", spell(item).unwrap_or("ITEM".into()));
+        Some(if test.starts_with('"') {
+            format!("`{test}`; a value that starts with `\"` goes in single quotes")
+        } else {
+            format!("`{test}`")
+        })
     }
 
     fn text(&mut self, node: &IdedExpr) -> Id<Expr> {

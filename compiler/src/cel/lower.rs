@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::guards::{self, Fact};
 use super::syntax::{Mistake, entry_parts};
 use super::{Base, Reach, Type, Typed};
+use crate::names::Section;
 use crate::unit::Unit;
 
 pub(super) struct Lowering<'l, 'a, 'f> {
@@ -18,12 +19,20 @@ pub(super) struct Lowering<'l, 'a, 'f> {
     pub undeclared: &'l mut FxHashMap<u64, Option<Mistake>>,
     pub facts: Vec<Fact>,
     /// Loop variables, outermost first.
-    locals: Vec<(String, Type)>,
+    pub locals: Vec<Local>,
     depth: usize,
     /// Where a capability has `set`: each `args` that no field's name has followed yet.
     pub whole_arguments: Vec<IdedExpr>,
     /// Whether anything lowered so far might fail.
     pub fallible: bool,
+}
+
+/// A loop's variable.
+pub(super) struct Local {
+    name: String,
+    ty: Type,
+    /// The types of the values that it is compared with.
+    pub compared_with: Vec<Type>,
 }
 
 /// A lowered node.
@@ -209,8 +218,8 @@ impl<'l, 'a, 'f> Lowering<'l, 'a, 'f> {
     }
 
     fn variable(&mut self, node: &IdedExpr, name: &str) -> Term {
-        if let Some(depth) = self.locals.iter().rev().position(|(local, _)| local == name) {
-            return self.term(Expr::Local(depth as u32), self.locals[self.locals.len() - 1 - depth].1.clone());
+        if let Some(depth) = self.locals.iter().rev().position(|local| local.name == name) {
+            return self.term(Expr::Local(depth as u32), self.locals[self.locals.len() - 1 - depth].ty.clone());
         }
         let ty = match (Variable::from_name(name), Catalog::from_name(name).filter(|&set| set != Catalog::Tiers)) {
             (Some(Variable::Args), _) => match self.reach {
@@ -242,17 +251,34 @@ impl<'l, 'a, 'f> Lowering<'l, 'a, 'f> {
                 return self.term(Expr::Set(set), Base::Set(set));
             }
             (None, None) => {
+                let message = format!("there is no variable `{name}`");
+                if let Some(owner) = self.owner_of(name) {
+                    // An earlier capability of the same rule may have lacked the argument.
+                    self.mistakes.remove(&node.id);
+                    return self.fail(Code::UnknownField, node, message, format!("did you mean `{owner}.{name}`?"));
+                }
                 let globals =
                     Variable::ALL.iter().map(|it| it.name()).chain(Catalog::ALL[1..].iter().map(|it| it.name()));
                 let help = suggest(
                     name,
-                    self.locals.iter().map(|(local, _)| local.as_str()).chain(globals),
+                    self.locals.iter().map(|local| local.name.as_str()).chain(globals),
                     "put text in quotes",
                 );
-                return self.fail(Code::UnknownField, node, format!("there is no variable `{name}`"), help);
+                return self.fail(Code::UnknownField, node, message, help);
             }
         };
         self.term(Expr::Variable(Variable::from_name(name).unwrap_or(Variable::Args)), ty)
+    }
+
+    /// The variable that has a field of this name.
+    fn owner_of(&self, name: &str) -> Option<Variable> {
+        if let Reach::Call(arguments) = self.reach
+            && (arguments.view.member(&self.unit.out, name).is_some()
+                || arguments.set.iter().any(|(set, _)| **set == *name))
+        {
+            return Some(Variable::Args);
+        }
+        self.unit.names.of(Section::Attributes).id(name).map(|_| Variable::Attributes)
     }
 
     /// The engine's maps have text keys, so other keys are kept as their text.
@@ -313,9 +339,10 @@ impl<'l, 'a, 'f> Lowering<'l, 'a, 'f> {
         };
         let outer_facts = self.facts.clone();
         self.facts.retain(|fact| !fact.mentions(&comprehension.iter_var));
-        self.locals.push((comprehension.iter_var.clone(), item));
+        self.locals.push(Local { name: comprehension.iter_var.clone(), ty: item, compared_with: Vec::new() });
         let predicate = self.condition(predicate);
-        self.locals.pop();
+        let compared_with = self.locals.pop().map(|local| local.compared_with).unwrap_or_default();
+        self.check_members(&compared_with, &comprehension.iter_range, range.expr);
         (self.facts, self.fallible) = (outer_facts, true);
         self.term(Expr::Loop(quantifier, range.expr, predicate.expr), Base::Bool)
     }

@@ -3,6 +3,7 @@
 mod access;
 mod calls;
 mod guards;
+mod literals;
 mod lower;
 mod operators;
 mod syntax;

@@ -1,9 +1,10 @@
 //! Comparisons, `in`, arithmetic and `?:`.
 
+use std::slice;
+
 use cel::common::ast::{Expr as Ast, IdedExpr};
-use poolc_engine::Value;
 use poolc_engine::tables::*;
-use poolc_spec::{Code, listing, suggest};
+use poolc_spec::Code;
 
 use super::lower::{Lowering, Term};
 use super::{Base, Type};
@@ -26,28 +27,6 @@ impl Lowering<'_, '_, '_> {
         self.fail(Code::TypeMismatch, node, format!("`{operator}` cannot take {left} and {right}"), help)
     }
 
-    /// Reports a literal that a value of this type could never equal. Returns its id, if the type is of declared names.
-    fn check_literal(&mut self, ty: &Type, node: &IdedExpr, literal: Id<Expr>) -> Option<u32> {
-        let value = self.unit.out.constant(literal).filter(|value| *value != Value::Null)?.to_static();
-        let (message, help) = match (ty.names, value.as_str()) {
-            (Some(catalog), Some(name)) => match self.unit.names.touch(catalog, name) {
-                Some(member) => return Some(member),
-                None => self.unit.names.undeclared(catalog.into(), name)?,
-            },
-            _ => {
-                let choices =
-                    ty.view.choices(&self.unit.out, value.kind()).filter(|choices| !choices.contains(&value))?;
-                let help = match value.as_str() {
-                    Some(text) => suggest(text, choices.iter().filter_map(Value::as_str), "add it to the `enum`"),
-                    None => format!("use {}", listing(&choices, "or")),
-                };
-                (format!("the schema's `enum` does not have {value}"), help)
-            }
-        };
-        self.fail(Code::ImpossibleLiteral, node, message, help);
-        None
-    }
-
     pub fn compare(
         &mut self,
         node: &IdedExpr,
@@ -68,11 +47,16 @@ impl Lowering<'_, '_, '_> {
         {
             let is_the_tier = self.unit.out[subject.expr] == Expr::Variable(Variable::Tier);
             if is_the_tier && matches!(self.unit.out[other.expr], Expr::Text(_)) {
-                let rank = self.check_literal(&Type::name_in(Catalog::Tiers), other_node, other.expr);
-                return self.term(Expr::Tier(comparison, rank.unwrap_or(0)), Base::Bool);
+                let rank = self.declared_name(Catalog::Tiers, other_node, other.expr);
+                return self.term(Expr::Tier(comparison, rank), Base::Bool);
             }
-            if comparison.is_equality() && !is_tier(subject) {
+            if comparison.is_equality() && (is_the_tier || !is_tier(subject)) {
                 self.check_literal(&subject.ty, other_node, other.expr);
+                if let Base::List(item) = &subject.ty.base
+                    && item.names != Some(Catalog::Tiers)
+                {
+                    self.check_members(slice::from_ref(item), other_node, other.expr);
+                }
             }
         }
         if !comparison.is_equality() && (is_tier(&left) || is_tier(&right)) && ![a, b].contains(&&Base::Never) {
@@ -103,25 +87,24 @@ impl Lowering<'_, '_, '_> {
         }
         match (&container.ty.base, self.unit.out[item.expr], &container_node.expr) {
             (&Base::Set(catalog), Expr::Text(_), _) => {
-                let id = self.check_literal(&member, item_node, item.expr);
-                return self.term(Expr::Member(catalog, id.unwrap_or(0)), Base::Bool);
+                let id = self.declared_name(catalog, item_node, item.expr);
+                return self.term(Expr::Member(catalog, id), Base::Bool);
             }
-            (&Base::Set(catalog), ..) => self.unit.names.touch_all(catalog),
+            (&Base::Set(catalog), ..) => {
+                self.unit.names.touch_all(catalog);
+                self.check_literal(&member, item_node, item.expr);
+            }
             (Base::Object | Base::Attributes, Expr::Text(name), _) => {
                 let name = self.unit.out[name].to_owned();
                 return self.has(node, container_node, container, &name, true);
             }
-            (Base::List(_), _, Ast::List(list)) => {
-                let literals: Vec<_> = self.unit.out[container.expr].operands(&self.unit.out).collect();
-                for (element, literal) in list.elements.iter().zip(literals) {
-                    self.check_literal(&item.ty, element, literal);
-                }
-            }
+            (Base::List(_), _, Ast::List(_)) => {}
             (Base::List(_), ..) if member.names != Some(Catalog::Tiers) => {
                 self.check_literal(&member, item_node, item.expr);
             }
             _ => {}
         }
+        self.check_members(slice::from_ref(&item.ty), container_node, container.expr);
         let item = if is_coded { self.map_key(item) } else { item.expr };
         self.term(Expr::In(item, container.expr), Base::Bool)
     }

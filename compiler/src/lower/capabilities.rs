@@ -74,6 +74,9 @@ impl Unit<'_, '_> {
             let set: Vec<_> = written.set.items().iter().map(|entry| &entry.name).collect();
             self.input(written.input.get(), written.input.key, &set)
         };
+        if self.report_contradictions(&[&written.allow]) {
+            self.explained.insert((Code::UnreachableCapability, name.span));
+        }
         if let Some(description) = written.description.get() {
             details.description = self.out.str(description);
         }
@@ -89,6 +92,7 @@ impl Unit<'_, '_> {
         {
             (details.output, lowered.output_json) = (Some(output.schema), Some(output.json));
         }
+        self.report_contradictions(&[&written.allow]);
         self.gates(written, &lowered, row);
         if written.builtin.is_absent() {
             self.routes(written, &lowered, row, &mut fallible);

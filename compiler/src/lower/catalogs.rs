@@ -69,6 +69,7 @@ impl Unit<'_, '_> {
                 default: compiled.default,
             });
         }
+        self.report_contradictions(&[]);
         attributes.sort_by(|a, b| self.out[a.name].cmp(&self.out[b.name]));
         self.out.tables.settings.attributes = self.out.run(&attributes);
     }

@@ -3,6 +3,7 @@
 use poolc_engine::tables::*;
 use poolc_engine::{Context, Origin, Problem, ProblemKind, Value};
 use poolc_spec::{Code, Diagnostic, Entry, Node, Span, closest, slip_for, suggest};
+use rustc_hash::FxHashMap;
 
 use crate::cel::{Base, Type};
 use crate::names::Section;
@@ -50,6 +51,12 @@ pub fn context_problem(node: &Node, key: Span, problem: &Problem) -> Diagnostic 
             problem.to_string(),
             format!("write {what} here"),
         ),
+        ProblemKind::Undeclared { noun, .. }
+            if !matches!(*noun, "tier" | "connector state")
+                && let Some(mistake) = node.missing_brackets() =>
+        {
+            mistake
+        }
         ProblemKind::Undeclared { noun, name, declared } => {
             let written =
                 node.entries().iter().map(|(key, _)| key).chain(node.one_or_many().iter().filter_map(Node::scalar));
@@ -57,7 +64,11 @@ pub fn context_problem(node: &Node, key: Span, problem: &Problem) -> Diagnostic 
                 .into_iter()
                 .find(|text| ***text == **name || text.split('@').any(|part| part == name))
                 .map_or(key, |text| text.span);
-            let help = suggest(name, declared.iter().map(String::as_str), "");
+            // A runtime without versions has one that is nameless.
+            let declared = declared.iter().map(String::as_str).filter(|name| !name.is_empty());
+            let help = node.entry(name).and_then(|(key, value)| value.cut_value_help(key)).unwrap_or_else(|| {
+                suggest(name, declared, if *noun == "version" { "name the runtime alone" } else { "" })
+            });
             match *noun {
                 "key" => Code::UnknownKey.at(place, format!("a context has no key `{name}` here"), help),
                 "connector state" => Code::InvalidValue.at(place, format!("`{name}` is not a connector's state"), help),
@@ -69,24 +80,22 @@ pub fn context_problem(node: &Node, key: Span, problem: &Problem) -> Diagnostic 
 
 impl Unit<'_, '_> {
     pub(super) fn contexts(&mut self) -> Vec<NamedContext> {
-        let tests = self.registry.tests.items();
-        let meant_invalid: Vec<_> = tests
-            .iter()
-            .filter(|test| super::tests::expects(test, Reason::ContextInvalid))
-            .filter_map(|test| test.context.get()?.scalar())
-            .collect();
+        let mut reasons: FxHashMap<&str, Vec<Reason>> = FxHashMap::default();
+        for test in self.registry.tests.items() {
+            if let Some(name) = test.context.get().and_then(Node::scalar) {
+                reasons.entry(name).or_default().extend(super::tests::expected_reason(test));
+            }
+        }
         let contexts = self.registry.contexts.items().iter().filter_map(|Entry { name, value }| {
-            let may_be_invalid = meant_invalid.iter().any(|named| named.text == name.text);
-            Some(NamedContext {
-                name: name.to_string(),
-                value: self.context(value.as_ref()?, name.span, may_be_invalid),
-            })
+            let expected = reasons.get(&**name).map_or(&[][..], Vec::as_slice);
+            Some(NamedContext { name: name.to_string(), value: self.context(value.as_ref()?, name.span, expected) })
         });
         contexts.collect()
     }
 
-    /// Facts may be missing, for a test's `with` to give. Those that are given must be right, unless the point is that they are not.
-    pub(super) fn context(&mut self, node: &Node, key: Span, may_be_invalid: bool) -> Value<'static> {
+    /// Facts may be missing, for a test's `with` to give. Those that are given must be right, unless the point is that they are not:
+    /// `expected` has the reasons that the context's tests expect.
+    pub(super) fn context(&mut self, node: &Node, key: Span, expected: &[Reason]) -> Value<'static> {
         let value = context_value(&self.out, node);
         let (_, problems) = Context::decode(&self.out, value.borrowed(), Origin::Written);
         let is_cascade = |problem: &&Problem| {
@@ -103,10 +112,34 @@ impl Unit<'_, '_> {
             .map(|problem| context_problem(node, key, problem))
             .collect();
         diagnostics.into_iter().for_each(|diagnostic| self.report(diagnostic));
-        if !may_be_invalid {
+        if let Some(mistake) = node.get("installation").and_then(|it| it.get("capabilities")?.missing_brackets()) {
+            self.report(mistake);
+        }
+        if !expected.contains(&Reason::ContextInvalid) {
             self.check_facts(node, &value);
         }
+        if !expected.contains(&Reason::Unavailable) && node.get("undeclared").is_none() {
+            node.get("pins")
+                .map_or(&[][..], Node::entries)
+                .iter()
+                .for_each(|(name, pin)| _ = self.check_pin(name, pin));
+        }
         value
+    }
+
+    /// The engine takes a pin to an unknown version for an outage, as it must where the pin comes from a service.
+    fn check_pin(&mut self, name: &str, pin: &Node) -> Option<()> {
+        let runtime =
+            self.registry.runtimes.items()[self.names.of(Section::Runtimes).id(name)? as usize].value.as_ref()?;
+        let fields = runtime.versions.items().iter().map(|it| &it.version).chain([&runtime.version]);
+        let declared = fields.clone().filter_map(|version| Some(&**version.get()?));
+        let is_unreadable = runtime.versions.is_broken() || fields.clone().any(|version| version.is_broken());
+        let version = pin.scalar().filter(|_| !pin.is_null() && !is_unreadable)?;
+        if !declared.clone().any(|known| known == &**version) {
+            let help = suggest(version, declared, "remove the pin");
+            self.error(Code::UndeclaredName, version.span, format!("`{name}` has no version `{version}`"), help);
+        }
+        Some(())
     }
 
     fn check_facts(&mut self, node: &Node, value: &Value) {

@@ -96,7 +96,7 @@ impl Unit<'_, '_> {
                 format!("`{name}` is optional, so it cannot name the {noun}"),
                 "list it under `required`, or give it a `default`",
             );
-        } else if ty.base != Base::Text || ty.nullable {
+        } else if !matches!(ty.base, Base::Text | Base::Never) || ty.nullable {
             self.error(
                 Code::UnusableArgument,
                 place,

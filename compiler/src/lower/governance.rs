@@ -80,10 +80,10 @@ impl Unit<'_, '_> {
     }
 
     /// `approvers` goes with the mode `approval`, and with no other.
-    pub(super) fn approvers(
+    pub(super) fn approvers<const OFFERED_FROM: usize>(
         &mut self,
         mode: Mode,
-        written_mode: &Field<Choice<Mode>>,
+        written_mode: &Field<Choice<Mode, OFFERED_FROM>>,
         approvers: &Field<model::Approvers>,
         is_checkable: bool,
         requirements: &Requirements,

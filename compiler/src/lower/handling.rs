@@ -93,7 +93,7 @@ impl Unit<'_, '_> {
                 view = view.item(&self.out, None);
             }
             let ((member, declared), known) = (view.entry(&self.out, step), view.member_names(&self.out));
-            let is_impossible = member.view.is_impossible(&self.out) || !view.kinds(&self.out).has(Kind::Object);
+            let is_impossible = member.view.is_left_out(&self.out) || !view.kinds(&self.out).has(Kind::Object);
             if step != "*" && (is_impossible || !declared && slip_for(step, known.iter().copied()).is_some()) {
                 let help = suggest(step, known, "declare it in the schema");
                 return self.error(

@@ -248,6 +248,7 @@ impl Unit<'_, '_> {
         if let Some((message, help)) = flaw {
             return self.error(Code::InvalidRoute, path, message, help);
         }
+        self.refuse_foreign_placeholders(path, reach, with.as_deref().unwrap_or_default());
         let (mut parts, mut literal, mut moved) = (Vec::new(), String::new(), Vec::new());
         for piece in self.or_report(dsl::path(path, self.sources())).unwrap_or_default() {
             match piece {
@@ -271,6 +272,28 @@ impl Unit<'_, '_> {
         }));
         route.row.path = self.out.run(&parts);
         with.iter_mut().for_each(|fields| fields.retain(|(mapping, _)| !moved.contains(&mapping.name)));
+    }
+
+    /// Another framework's placeholder would be sent as it is written.
+    fn refuse_foreign_placeholders(&mut self, path: Piece, reach: Option<Reach>, with: &[(Mapping, Type)]) {
+        let Some(Reach::Call(arguments)) = reach else { return };
+        for (slash, _) in path.text.match_indices('/') {
+            let start = slash + 1;
+            let Some((written, name)) = path.text[start..].split('/').next().and_then(dsl::foreign_placeholder) else {
+                continue;
+            };
+            if arguments.view.member(&self.out, name).is_some()
+                || arguments.set.iter().any(|(known, _)| **known == *name)
+                || with.iter().any(|(field, _)| self.out[field.name] == *name)
+            {
+                self.error(
+                    Code::InvalidRoute,
+                    path.slice(start..start + written.len()),
+                    format!("`{written}` is not a placeholder, so its `{}` would be sent", &written[..1]),
+                    format!("write `{{{name}}}`; to send that character, write `%{:02X}`", written.as_bytes()[0]),
+                );
+            }
+        }
     }
 
     /// An argument, else a field of `with`, which is then added to `moved`.

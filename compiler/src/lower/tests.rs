@@ -24,11 +24,11 @@ words! {
     Expectation { Decision = "decision", Reason = "reason", Capability = "capability", Rules = "rules", Approvals = "approvals", Route = "route" }
 }
 
-fn expected_reason(test: &model::Test) -> Option<Reason> {
+pub(super) fn expected_reason(test: &model::Test) -> Option<Reason> {
     Reason::from_name(test.expect.get()?.get("reason")?.scalar()?)
 }
 
-pub fn expects(test: &model::Test, reason: Reason) -> bool {
+fn expects(test: &model::Test, reason: Reason) -> bool {
     expected_reason(test) == Some(reason)
 }
 
@@ -38,17 +38,17 @@ impl Unit<'_, '_> {
     }
 
     fn test(&mut self, test: &model::Test, contexts: &[NamedContext]) -> Option<TestCase> {
-        let may_be_invalid = expects(test, Reason::ContextInvalid);
+        let reason = expected_reason(test);
         let mut context = match test.context.get().filter(|context| !context.is_null()) {
             Some(Node::Scalar(name)) => self
                 .lookup(Section::Contexts, name)
                 .and_then(|at| contexts.get(at as usize))
                 .map(|named| named.value.clone()),
-            Some(inline) => Some(self.context(inline, test.context.key, may_be_invalid)),
+            Some(inline) => Some(self.context(inline, test.context.key, reason.as_slice())),
             None => Some(Value::Map(Vec::new())),
         };
         if let Some(Value::Map(replacements)) =
-            test.with.get().map(|with| self.context(with, test.with.key, may_be_invalid))
+            test.with.get().map(|with| self.context(with, test.with.key, reason.as_slice()))
         {
             replacements.into_iter().for_each(|(key, value)| {
                 context.iter_mut().for_each(|context| context.insert(key.clone(), value.clone()))
@@ -101,7 +101,7 @@ impl Unit<'_, '_> {
                 .entry(&self.out, key)
                 .0
                 .view
-                .is_impossible(&self.out)
+                .is_left_out(&self.out)
                 .then(|| closest(key, view.member_names(&self.out)));
             if let Some(meant) = meant.flatten().map(str::to_owned) {
                 self.error(
@@ -125,7 +125,8 @@ impl Unit<'_, '_> {
         }
         let entries = expect.entries().iter().filter_map(|(key, node)| {
             let Some(expectation) = Expectation::from_name(key) else {
-                let help = suggest(key, Expectation::ALL.iter().map(|known| known.name()), "");
+                let known = Expectation::ALL.iter().map(|known| known.name());
+                let help = node.cut_value_help(key).unwrap_or_else(|| suggest(key, known, ""));
                 self.error(Code::UnknownKey, key.span, format!("a decision has no key `{key}`"), help);
                 return None;
             };
@@ -141,7 +142,7 @@ impl Unit<'_, '_> {
             Expectation::Decision => Choice::<Outcome>::from_yaml(node, key, diagnostics)?.value.0.name().into(),
             Expectation::Reason => Choice::<Reason>::from_yaml(node, key, diagnostics)?.value.0.name().into(),
             Expectation::Capability => {
-                let name = Text::from_yaml(node, key, diagnostics)?;
+                let name = Text::under(expectation.name(), node, key, diagnostics)?;
                 self.lookup(Section::Capabilities, &name).map(|_| name.to_string().into())?
             }
             Expectation::Rules => {

@@ -222,7 +222,7 @@ fn can_be_escaped(
             verdict(subject, &witness)
         );
         let help = format!(
-            "if no value can mean more than any value, write `!has({path}) || …`; else make it required, or give it a `default`"
+            "if no value can mean more than any value, write `'!has({path}) || …'`, with the quotes; else make it required, or give it a `default`"
         );
         let warning = Code::EscapableRule.at(written.when.get().map_or(name.span, |when| when.span), message, help);
         unit.warn(&[&written.allow], unit.with_witness(warning, &witness));

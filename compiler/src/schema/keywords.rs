@@ -5,8 +5,8 @@ use poolc_engine::{Value, fill_defaults, validate};
 use poolc_spec::limits::SCHEMA_DEPTH;
 use poolc_spec::{Code, FromYaml, Node, Shape, Span, Text, closest, listing, suggest};
 
-use super::Compiled;
 use super::references::{annotated, identity};
+use super::{Compiled, contradictions};
 use crate::unit::Unit;
 
 pub(super) const ANNOTATIONS: &[&str] = &[
@@ -31,7 +31,7 @@ const BOUNDS: [(&str, Comparison); 4] = [
     ("exclusiveMaximum", Comparison::Less),
 ];
 
-const COUNTS: [(&str, &str, Measure); 3] = [
+pub(super) const COUNTS: [(&str, &str, Measure); 3] = [
     ("minLength", "maxLength", Measure::Length),
     ("minItems", "maxItems", Measure::Items),
     ("minProperties", "maxProperties", Measure::Properties),
@@ -135,6 +135,7 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
             }
         }
         let (mut draft, errors) = (Draft::default(), self.unit.errors());
+        let contradictions = self.unit.contradictions.len();
         self.open.push(identity(node));
         for (key, value) in node.entries() {
             if let Some(json) = self.keyword(node, key, value, &mut draft) {
@@ -143,6 +144,10 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
         }
         self.open.pop();
         let mut compiled = self.finish(draft);
+        // One in a subschema may be the cause of this one's.
+        if self.unit.errors() == errors && self.unit.contradictions.len() == contradictions {
+            self.unit.contradictions.extend(contradictions::find(&self.unit.out, node, compiled.schema));
+        }
         if let Some((_, default)) = node.entry("default").filter(|_| self.unit.errors() == errors) {
             compiled.default =
                 Some(self.default(compiled.schema, compiled.json.get("default").unwrap_or(&Value::Null), default));
@@ -184,6 +189,7 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
     }
 
     fn names(&mut self, key: &Text, value: &Node) -> Option<(Vec<Str>, Value<'static>)> {
+        let value = &value.split_at_commas(&mut self.unit.loader.diagnostics);
         let names: Option<Vec<_>> = value.one_or_many().iter().map(Node::scalar).collect();
         let names = names
             .filter(|_| !matches!(value.shape(), Shape::Bool(_)))
@@ -317,7 +323,7 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
             }
             "$schema" => None,
             "$id" if identity(schema) == identity(&self.root) => None,
-            "x-mcp-header" => self.unsupported(key),
+            "x-mcp-header" => self.unsupported(key, value),
             extension if extension.starts_with("x-") => {
                 self.unit.public_node(value);
                 Some(value.to_value())
@@ -327,12 +333,13 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
                 self.unit.public_text(&text);
                 Some(text.to_string().into())
             }
-            _ => self.unsupported(key),
+            _ => self.unsupported(key, value),
         }
     }
 
-    fn unsupported<T>(&mut self, key: &Text) -> Option<T> {
+    fn unsupported<T>(&mut self, key: &Text, value: &Node) -> Option<T> {
         let help = match (&**key, closest(key, known_keywords())) {
+            _ if let Some(help) = value.cut_value_help(key) => help,
             ("nullable", _) => "list `null` under `type`, as in `type: [string, \"null\"]`".into(),
             ("x-mcp-header", _) => "remove it: the Pool does not compare `Mcp-Param` headers with arguments".into(),
             ("$id", _) => "remove it: only the root of a schema can have one".into(),
@@ -349,6 +356,7 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
     }
 
     fn kinds(&mut self, key: &Text, value: &Node, draft: &mut Draft) -> Option<Value<'static>> {
+        let value = &value.split_at_commas(&mut self.unit.loader.diagnostics);
         let items = if value.shape() == Shape::List { value.items() } else { std::slice::from_ref(value) };
         let names: Option<Vec<_>> = items.iter().map(|item| item.scalar().filter(|name| !name.is_empty())).collect();
         let types = listing(Kind::ALL, "or");

@@ -1,5 +1,6 @@
 //! JSON Schemas: references inlined, keywords compiled to tables, and the copy that clients see.
 
+mod contradictions;
 mod keywords;
 pub mod public;
 mod references;
@@ -7,7 +8,8 @@ mod view;
 
 use poolc_engine::Value;
 use poolc_engine::tables::*;
-use poolc_spec::{Code, Node, Shape, Span, Text, suggest};
+use poolc_spec::model::Names;
+use poolc_spec::{Code, Field, Node, Shape, Span, Text, suggest};
 pub use references::Inlined;
 pub use view::{Member, View};
 
@@ -39,6 +41,14 @@ impl Unit<'_, '_> {
         let errors = self.errors();
         let compiled = keywords::Walk::new(self, root).schema(root);
         (self.errors() == errors).then_some(compiled)
+    }
+
+    /// Warns of those in the schemas compiled since the last call, and tells whether it did.
+    pub fn report_contradictions(&mut self, allow: &[&Field<Names>]) -> bool {
+        let found = std::mem::take(&mut self.contradictions);
+        let is_reported = !found.is_empty() && !self.is_allowed(Code::ContradictorySchema, allow);
+        found.into_iter().for_each(|warning| self.warn(allow, warning));
+        is_reported
     }
 
     /// A capability's `input` or `output`.

@@ -130,13 +130,18 @@ impl View {
 
     pub fn member(&self, tables: &Tables, name: &str) -> Option<Member> {
         let (member, declared) = self.entry(tables, name);
-        declared.then_some(member).filter(|member| !member.view.is_impossible(tables))
+        declared.then_some(member).filter(|member| !member.view.is_left_out(tables))
     }
 
     /// Whether it is closed and declares nothing.
     pub fn is_empty_object(&self, tables: &Tables) -> bool {
         let is_closed = |keyword: &Keyword| matches!(*keyword, Keyword::Object { patterns, additional, .. } if patterns.is_empty() && tables[additional] == [Keyword::Never]);
         self.member_names(tables).is_empty() && self.keywords(tables, Kind::Object).iter().any(is_closed)
+    }
+
+    /// Whether a closed object or the schema `false` refuses it, as opposed to keywords that contradict each other.
+    pub fn is_left_out(&self, tables: &Tables) -> bool {
+        self.0.iter().any(|&schema| tables[schema] == [Keyword::Never])
     }
 
     pub fn is_impossible(&self, tables: &Tables) -> bool {

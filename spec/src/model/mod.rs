@@ -9,7 +9,8 @@ use poolc_engine::{Adapter, Mode};
 use serde_json::{Value as Json, json};
 
 use crate::record::records;
-use crate::{Choice, Diagnostics, Duration, Entry, FromYaml, List, Named, Node, Span, Spanned, Text, closest};
+use crate::suggest::closest_key;
+use crate::{Choice, Diagnostics, Duration, Entry, FromYaml, List, Named, Node, Span, Spanned, Text};
 
 pub type Names = List<Text>;
 pub type Flag = Spanned<bool>;
@@ -116,7 +117,7 @@ records! {
         /// A CEL condition. Without one, the rule always holds.
         when: Text,
         /// The mode of a call for which the rule holds: `proposal`, `approval` or `forbidden`.
-        mode: Choice<Mode> = required,
+        mode: Choice<Mode, { Mode::Proposal as usize }> = required,
         /// Who must approve, with mode `approval`.
         approvers: Approvers,
         /// What the caller is told.
@@ -161,10 +162,14 @@ records! {
 
 impl Registry {
     /// The section that a top-level key is, or is a slip for.
-    pub(crate) fn meant(key: &str) -> Option<&'static str> {
+    pub(crate) fn meant(key: &str, is_written: impl Fn(&str) -> bool) -> Option<&'static str> {
         // By spelling alone, `rules` would be taken for `roles`.
         let key = if key == "rules" { "governance" } else { key };
-        Self::KEYS.iter().copied().find(|known| *known == key).or_else(|| closest(key, Self::KEYS.iter().copied()))
+        Self::KEYS
+            .iter()
+            .copied()
+            .find(|known| *known == key)
+            .or_else(|| closest_key(key, Self::KEYS.iter().copied(), is_written))
     }
 
     /// The JSON Schema of one file. Any section may be in an included file, so none is required.

@@ -1,0 +1,79 @@
+//! Literals that an enum or a set of declared names cannot hold, alone or in a list or map.
+
+use cel::common::ast::{Expr as Ast, IdedExpr, operators as op};
+use poolc_engine::Value;
+use poolc_engine::tables::*;
+use poolc_spec::{Code, listing, suggest};
+
+use super::lower::Lowering;
+use super::syntax::entry_parts;
+use super::{Base, Type};
+
+impl Lowering<'_, '_, '_> {
+    /// Why a value of this type could never equal the literal, and the help.
+    fn objection(&mut self, ty: &Type, literal: Id<Expr>) -> Option<(String, String)> {
+        let value = self.unit.out.constant(literal).filter(|value| *value != Value::Null && ty.base != Base::Never)?;
+        if let Some((catalog, name)) = ty.names.zip(value.as_str()) {
+            let names = &mut self.unit.names;
+            return names.touch(catalog, name).is_none().then(|| names.undeclared(catalog.into(), name))?;
+        }
+        let choices = ty.view.choices(&self.unit.out, value.kind());
+        let choices = choices.filter(|choices| !choices.is_empty() && !choices.contains(&value))?;
+        let help = match value.as_str() {
+            Some(text) => suggest(text, choices.iter().filter_map(Value::as_str), "add it to the `enum`"),
+            None => format!("use {}", listing(&choices, "or")),
+        };
+        Some((format!("the schema's `enum` does not have {value}"), help))
+    }
+
+    /// For an operand that is compared with a value of this type. A loop's variable is checked when the loop ends.
+    pub fn check_literal(&mut self, ty: &Type, node: &IdedExpr, operand: Id<Expr>) {
+        if let Expr::Local(depth) = self.unit.out[operand] {
+            let local = self.locals.iter_mut().rev().nth(depth as usize);
+            local
+                .into_iter()
+                .filter(|it| !it.compared_with.contains(ty))
+                .for_each(|it| it.compared_with.push(ty.clone()));
+        } else if let Some((message, help)) = self.objection(ty, operand) {
+            self.fail(Code::ImpossibleLiteral, node, message, help);
+        }
+    }
+
+    /// The id of a literal that must be a declared name.
+    pub fn declared_name(&mut self, catalog: Catalog, node: &IdedExpr, literal: Id<Expr>) -> u32 {
+        self.check_literal(&Type::name_in(catalog), node, literal);
+        let name = self.unit.out.constant(literal);
+        name.and_then(|name| self.unit.names.of(catalog).id(name.as_str()?)).unwrap_or(0)
+    }
+
+    /// Each item of a list, or key of a map, that is written out must suit one of these types, if there are any.
+    pub fn check_members(&mut self, types: &[Type], node: &IdedExpr, container: Id<Expr>) {
+        let operands: Vec<_> = self.unit.out[container].operands(&self.unit.out).collect();
+        match &node.expr {
+            Ast::List(list) => {
+                list.elements.iter().zip(operands).for_each(|(item, expr)| self.check_member(types, item, expr));
+            }
+            Ast::Map(map) => {
+                let keys = map.entries.iter().map(|entry| entry_parts(&entry.expr)[0]);
+                for key in keys.filter(|key| matches!(key.expr, Ast::Literal(_))) {
+                    // The map itself has the key's text, whatever its type.
+                    let expr = self.lower(key).expr;
+                    self.check_member(types, key, expr);
+                }
+            }
+            Ast::Call(call) if [op::ADD, op::CONDITIONAL].contains(&call.func_name.as_str()) => {
+                for (part, expr) in call.args.iter().zip(operands).rev().take(2) {
+                    self.check_members(types, part, expr);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn check_member(&mut self, types: &[Type], node: &IdedExpr, member: Id<Expr>) {
+        let objections: Option<Vec<_>> = types.iter().map(|ty| self.objection(ty, member)).collect();
+        if let Some((message, help)) = objections.into_iter().flatten().next() {
+            self.fail(Code::ImpossibleLiteral, node, message, help);
+        }
+    }
+}

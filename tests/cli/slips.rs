@@ -1,0 +1,194 @@
+//! Slips that read well: each is one finding, whose help mends it.
+
+use crate::diagnostics::{beside_base, findings, underlined};
+
+/// A fragment, and its finding's code, underlined text and a part of its help. With no code, it has no finding.
+type Case<'a> = (&'a str, &'a str, &'a str, &'a str);
+
+/// `@` in `around` stands for each case's fragment.
+fn check(around: &str, cases: &[Case]) {
+    let mut wrong = Vec::new();
+    for &(fragment, code, text, help) in cases {
+        let folder = beside_base(around.replace('@', fragment));
+        let mut found = findings(&folder);
+        found.retain(|finding| finding["code"] != "unused-declaration");
+        let is_right = match &found[..] {
+            [] => code.is_empty(),
+            [only] => {
+                only["help"].as_str().unwrap().contains(help)
+                    && underlined(&folder, "example.yaml").contains(&(code.into(), text.into()))
+            }
+            _ => false,
+        };
+        wrong.extend((!is_right).then(|| format!("{fragment}\n  {}", serde_json::Value::from(found))));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+const RULE: &str = "
+tiers: [free, pro]
+roles: [intern, contractor]
+domains: [sales]
+attributes:
+  country: {enum: [se, no]}
+  floor: {enum: [1, 2]}
+  sites: {type: array, items: {enum: [north, south]}}
+governance:
+  closed:
+    match: order.search
+    mode: forbidden
+    when: @
+";
+
+const CAPABILITY: &str = "
+roles: [clerk, owner]
+connectors: [stripe, xero]
+tools:
+  count: {description: Count., capability: order.count}
+capabilities:
+  order.count:
+    effect: read
+    @
+";
+
+#[test]
+fn names_in_a_list_or_map_are_checked_wherever_they_are_compared() {
+    let code = "impossible-literal";
+    check(
+        RULE,
+        &[
+            (r#"'["intern", "contracter"].exists(r, r in roles)'"#, code, r#""contracter""#, "`contractor`"),
+            (r#"'["fre"].exists(t, t == tier)'"#, code, r#""fre""#, "`free`"),
+            (r#"'{"opn": 1}.all(s, args.state != s)'"#, code, r#""opn""#, "`open`"),
+            (r#"'["nort"].exists(s, s in attributes.sites)'"#, code, r#""nort""#, "`north`"),
+            (r#"'["intrn"].exists(a, roles.exists(b, a == b))'"#, code, r#""intrn""#, "`intern`"),
+            (r#"'attributes.country in {"se": 1, "noo": 2}'"#, code, r#""noo""#, "`no`"),
+            (r#"'attributes.floor in {1: 0, 3: 0}'"#, code, "3", "`2`"),
+            (r#"'{"free": 1, "proo": 2}[tier] < args.limit'"#, code, r#""proo""#, "`pro`"),
+            (r#"args.state in ["open"] + ["shiped"]"#, code, r#""shiped""#, "`shipped`"),
+            (r#"attributes.sites == ["suth"]"#, code, r#""suth""#, "`south`"),
+            (r#"'["intern", "sales"].exists(n, n in roles || n in domains)'"#, "", "", ""),
+            (r#"'["intern", "u1"].exists(n, n in roles || n == user)'"#, "", "", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_condition_gets_help_that_mends_it() {
+    check(
+        RULE,
+        &[
+            ("!attributes.frozen", "yaml-syntax", "!attributes.frozen", "in quotes"),
+            ("!has(args.customer) || args.limit > 1", "yaml-syntax", "!has(args.customer)", "in quotes"),
+            ("!has(args.customer) && args.limit > 1", "yaml-syntax", "!has(args.customer)", "in quotes"),
+            ("args.customer == user", "unguarded-field", "args.customer", "`'!has(args.customer) || …'`"),
+            ("limit > 500", "unknown-field", "limit", "`args.limit`"),
+            ("floor > 1", "unknown-field", "floor", "`attributes.floor`"),
+            (r#"roles.contains("intern")"#, "type-mismatch", "contains", r#"`"intern" in roles`"#),
+            ("attributes.sites.includes(user)", "type-mismatch", "includes", "`user in attributes.sites`"),
+            ("[true]", "invalid-value", "when", "in quotes"),
+        ],
+    );
+}
+
+#[test]
+fn names_joined_by_commas_need_brackets() {
+    let code = "invalid-value";
+    let routed = CAPABILITY.replace('@', "route: orders GET /count\n    @");
+    check(
+        &routed,
+        &[
+            ("omit: ssn, dob", code, "ssn, dob", "write `[ssn, dob]`"),
+            ("tier: plus\ntiers: basic, plus,gold", code, "basic, plus,gold", "write `[basic, plus, gold]`"),
+            ("roles: clerk, owner", code, "clerk, owner", "write `[clerk, owner]`"),
+            (
+                "input:\n      type: object\n      properties: {a: {}, b: {}}\n      required: a, b",
+                code,
+                "a, b",
+                "`[a, b]`",
+            ),
+            ("\ncontexts:\n  both:\n    roles: clerk, owner", code, "clerk, owner", "`[clerk, owner]`"),
+            ("omit: 'last, first'", "", "", ""),
+            ("fallback: orders GET /a,b", "", "", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_contradiction_is_one_warning_at_its_keyword() {
+    let code = "contradictory-schema";
+    let input = "input: {type: object, required: [id], properties: {id: @}}";
+    let uses = "route: orders GET /count/{id}\n    redact: id\n\
+                governance:\n  one: {match: order.count, when: args.id == 1, mode: forbidden}";
+    let mistyped = (r#"{type: integer, enum: ["1", "2"]}"#, code, "enum", "in quotes");
+    check(&CAPABILITY.replace('@', &format!("{input}\n    {uses}")), &[mistyped]);
+    check(
+        &CAPABILITY.replace('@', &format!("{input}\n    route: orders GET /count")),
+        &[
+            mistyped,
+            ("{enum: []}", code, "enum", "list its values"),
+            ("{type: integer, const: 3, maximum: 2}", code, "const", ""),
+            ("{type: number, minimum: 5, maximum: 2}", code, "maximum", ""),
+            ("{type: integer, exclusiveMinimum: 1, exclusiveMaximum: 2}", code, "exclusiveMaximum", ""),
+            ("{type: string, minLength: 5, maxLength: 2}", code, "maxLength", "`minLength`"),
+            ("{allOf: [{type: array, minItems: 5, maxItems: 2}]}", code, "maxItems", ""),
+            ("{allOf: [{type: string}, {type: integer}]}", code, "allOf", ""),
+            ("{type: number, exclusiveMinimum: 1, exclusiveMaximum: 2}", "", "", ""),
+            ("{type: integer, minimum: 2, maximum: 2, enum: [1, 2]}", "", "", ""),
+        ],
+    );
+}
+
+#[test]
+fn another_framework_s_placeholder_is_refused_where_it_names_an_argument() {
+    let route = "input: {type: object, required: [id], properties: {id: {type: string}}}\n    route: orders GET @";
+    let refused = [":id", "<id>", "<int:id>", "${id}"].map(|written| (format!("/a/{written}/b"), written));
+    let mut cases = Vec::from_iter(refused.iter().map(|(path, it)| (&**path, "invalid-route", *it, "write `{id}`")));
+    cases.extend(["/a/:other", "/a/{id}:id", "/a/%3Aid"].map(|path| (path, "", "", "")));
+    check(&CAPABILITY.replace('@', route), &cases);
+}
+
+#[test]
+fn a_pin_or_an_outage_names_a_declared_version() {
+    let code = "undeclared-name";
+    let runtime =
+        "runtimes:\n  api: {adapter: mcp_invoke, service: api, version: 1.0.0, required: true}\ncontexts:\n  one: @\n";
+    let outage =
+        "{pins: {api: 9}}\ntests:\n- {name: stale, tool: search_orders, context: one, expect: {reason: unavailable}}";
+    check(
+        runtime,
+        &[
+            ("{pins: {api: 1.0.1}}", code, "1.0.1", "did you mean `1.0.0`?"),
+            ("{pins: {orders: 1}}", code, "1", "remove the pin"),
+            ("{down: [orders@1]}", code, "orders@1", "name the runtime alone"),
+            ("{pins: {api: 1.0.0}}", "", "", ""),
+            (outage, "", "", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_key_or_value_of_the_wrong_form_gets_help_that_mends_it() {
+    let (invalid, unknown) = ("invalid-value", "unknown-key");
+    let routed = CAPABILITY.replace('@', "route: orders GET /count\n    @");
+    check(&routed.replace("tools:", "tool:"), &[("", unknown, "tool", "`tools`")]);
+    check(&routed.replace("Count.", "Count, by day, or not."), &[("", unknown, "by day", "a comma ends the value")]);
+    check(
+        &routed,
+        &[
+            ("connectors: [stripe]", invalid, "connectors", "write `stripe`"),
+            ("connectors: [stripe, xero]", invalid, "connectors", "`stripe or xero`, or `stripe and xero`"),
+            ("\npool: {instructions: [a]}", invalid, "instructions", "in quotes"),
+            ("domain: [a, b]", invalid, "domain", "give one value"),
+            ("sync: [any]", invalid, "sync", "give one value"),
+            ("set: {a: [user]}", invalid, "a", "in quotes"),
+            ("\nversion: \"1\"", invalid, "\"1\"", "remove the quotes"),
+            ("promote: 'false'", invalid, "'false'", "remove the quotes"),
+            ("output: {type: object, title: One, two}", "unsupported-keyword", "two", "a comma ends the value"),
+            ("\ngovernance: {r: {match: [a, b], mode: forbidden}}", invalid, "match", "write `a or b`"),
+            ("\ngovernance: {r: {match: order.count, mode: deny}}", invalid, "deny", "use `proposal`, `approval` or"),
+            // As close to `route`, which is written.
+            ("rote: 1/10s", unknown, "rote", "`rate`"),
+        ],
+    );
+}
