@@ -340,3 +340,32 @@ fn an_argument_that_belongs_in_a_header_is_pointed_out() {
     let imported = import("mcp", &json!({"tools": [{"name": "query", "inputSchema": input}]}).to_string());
     assert!(imported.notes.contains("no argument into a header"), "{}", imported.notes);
 }
+
+#[test]
+fn an_enum_takes_its_schema_s_type_or_is_dropped() {
+    for (schema, accepted, refused) in [
+        (json!({"type": "integer", "enum": ["1", "2"]}), json!(1), json!(3)),
+        (json!({"type": ["string", "null"], "enum": [1, true]}), json!("true"), json!("3")),
+        (json!({"type": "integer", "enum": ["one"]}), json!(3), json!("one")),
+    ] {
+        let get = json!({"operationId": "get", "parameters": [{"in": "path", "name": "id", "schema": schema}]});
+        let imported = import("openapi", &api(json!({"/things/{id}": {"get": get}}), json!({})));
+        assert_eq!(
+            [accepted, refused].map(|id| imported.decide("get", json!({"id": id}))),
+            ["read", "invalid_arguments"]
+        );
+        assert!(imported.notes.contains("`enum`"), "{}", imported.notes);
+    }
+}
+
+#[test]
+fn a_colon_in_a_path_marks_only_a_path_parameter() {
+    for (path, place, sent) in
+        [("/a/:id", "path", "/a/{id}"), ("/a/:id", "query", "/a/%3Aid"), ("/a/${id}", "path", "/a/%24{id}")]
+    {
+        let get =
+            json!({"operationId": "get", "parameters": [{"in": place, "name": "id", "schema": {"type": "string"}}]});
+        let imported = import("openapi", &api(json!({path: {"get": get}}), json!({})));
+        assert_eq!(imported.capability("get")["route"], format!("x_upstream GET {sent}"));
+    }
+}

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::document::{Documents, entries, items, text};
 use super::names::publishable;
 use super::notes::Notes;
+use super::object::mentions;
 
 /// Levels of properties and items, tried in turn until the schema fits its share.
 const DEPTHS: [usize; 7] = [16, 8, 5, 4, 3, 2, 1];
@@ -171,6 +172,39 @@ impl<'d> Schemas<'d> {
         accepted
     }
 
+    /// Sources often list `"1"` for an integer, or the reverse. `None` if even so no value has the schema's type.
+    fn retyped(&mut self, schema: &Value, choices: &[Value]) -> Option<Vec<Value>> {
+        let is_typed = kinds(&schema["type"]).is_some();
+        let fits = |value: &Value| {
+            !is_typed
+                || match value {
+                    Value::Null => schema["nullable"] == true || mentions(schema, "null"),
+                    Value::Bool(_) => mentions(schema, "boolean"),
+                    Value::Number(number) => {
+                        mentions(schema, "number")
+                            || mentions(schema, "integer") && number.as_f64().is_some_and(|it| it.fract() == 0.0)
+                    }
+                    Value::String(_) => mentions(schema, "string"),
+                    Value::Array(_) => mentions(schema, "array"),
+                    Value::Object(_) => mentions(schema, "object"),
+                }
+        };
+        let is_quotable = |value: &Value| value.is_number() || value.is_boolean();
+        let retype = |value: &Value| {
+            let other = match value {
+                _ if fits(value) => None,
+                Value::String(text) => serde_json::from_str(text).ok().filter(is_quotable),
+                _ => is_quotable(value).then(|| value.to_string().into()),
+            };
+            other.filter(fits).unwrap_or_else(|| value.clone())
+        };
+        let retyped: Vec<_> = choices.iter().map(retype).collect();
+        if retyped != choices {
+            self.lose("the values of an `enum` or `const` are converted to its schema's `type`");
+        }
+        retyped.iter().any(fits).then_some(retyped)
+    }
+
     fn each(&mut self, schemas: &'d Value, depth: usize) -> Option<Value> {
         items(schemas).iter().map(|schema| self.schema(schema, depth)).collect()
     }
@@ -195,7 +229,11 @@ impl<'d> Schemas<'d> {
             "deprecated" | "readOnly" | "uniqueItems" if *value == true => Some(true.into()),
             "enum" | "const" => {
                 self.spend(value.to_string().len() + 8 * items(value).len())?;
-                (!has_secret(value) && (key == "const" || !items(value).is_empty())).then(|| value.clone())
+                match key {
+                    _ if has_secret(value) => None,
+                    "const" => self.retyped(schema, std::slice::from_ref(value)).and_then(|mut one| one.pop()),
+                    _ => self.retyped(schema, items(value)).map(Value::from),
+                }
             }
             // Before draft 6, a flag beside the bound.
             "exclusiveMinimum" | "exclusiveMaximum" if value.is_boolean() => return Some(()),

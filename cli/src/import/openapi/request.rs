@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use poolc_spec::dsl::foreign_placeholder;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -158,7 +159,8 @@ impl Request {
         // Behind a recipe's name, it cannot be taken for one.
         let is_clear = !path.starts_with(REBUILT) || self.through_egress("a path that starts with `@`", true);
         let mut names = self.name_fields();
-        let Some(pieces) = path_pieces(path).filter(|_| is_clear) else {
+        let path = path.split('/').map(|segment| self.with_braces(segment, path)).collect::<Vec<_>>().join("/");
+        let Some(pieces) = path_pieces(&path).filter(|_| is_clear) else {
             self.cannot_send("a route cannot hold its path");
             return "/".into();
         };
@@ -172,6 +174,17 @@ impl Request {
             };
         }
         route
+    }
+
+    /// `:id` and its kin stand for a path parameter that has no other place. Otherwise they are escaped, as a route needs.
+    fn with_braces(&self, segment: &str, path: &str) -> String {
+        match foreign_placeholder(segment) {
+            Some((written, name)) if self.path_schemas.contains_key(name) && !path.contains(&format!("{{{name}}}")) => {
+                format!("{{{name}}}{}", &segment[written.len()..])
+            }
+            Some(_) => format!("%{:02X}{}", segment.as_bytes()[0], &segment[1..]),
+            None => segment.into(),
+        }
     }
 
     fn name_fields(&mut self) -> Unique {
