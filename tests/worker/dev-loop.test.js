@@ -18,18 +18,23 @@ pool:
   name: loop
   url: https://loop.example/mcp
   auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/keys"}
+  context: {route: people GET /context, cache: CONTEXTS, ttl: 5m}
   plans: {database: DB, review: {client_id: page}}
 runtimes:
   orders: {adapter: service_http, service: orders}
   stock: {adapter: mcp_invoke, service: stock}
-  billing: {adapter: service_http, service: billing}
+  billing: {adapter: service_http, service: billing, timeout: 2s}
+  people: {adapter: service_http, service: people}
+  jobs: {adapter: queue_publish, queue: jobs}
 x-id: &id {type: object, required: [id], properties: {id: {type: string}}}
 capabilities:
   order.get: {effect: read, input: *id, route: "orders GET /orders/{id}"}
   stock.count: {effect: read, route: stock count}
   bill.get: {effect: read, input: *id, route: billing GET /bills}
   bill.pay: {effect: write, mode: proposal, reconcile: false, route: billing POST /payments}
+  bill.send: {effect: write, mode: auto, reconcile: false, route: jobs send}
 tools:
+  send: {description: Sends., capability: bill.send}
   order: {description: An order., capability: order.get}
   stock: {description: The stock., capability: stock.count}
   bill: {description: A bill., capability: bill.get}
@@ -44,11 +49,17 @@ const folder = folderWith({
   "orders.json": `\uFEFF{"GET /orders/{id}": {"state": "open"}, "GET /orders/7": {"state": "sent"}}`,
   "stock.js": worker(1),
 });
-const server = createServer(({ url, headers }, response) =>
-  response.end(JSON.stringify({ url, user: headers["x-user-id"] })),
-);
+const seen = { deliveries: 0, hangUps: 0 };
+const server = createServer(({ method, url, headers }, response) => {
+  if (method === "POST") response.writeHead(++seen.deliveries === 1 ? 500 : 200).end();
+  else if (url.endsWith("=late")) response.on("close", () => seen.hangUps++);
+  else if (url.endsWith("=cut")) response.write("123", () => response.destroy());
+  else if (url.endsWith("=short")) response.setHeader("content-length", 6).write("123", () => response.destroy());
+  else response.end(JSON.stringify({ url, host: headers.host, user: headers["x-user-id"] }));
+});
 await once(server.listen(0, "127.0.0.1"), "listening");
-const attached = ["orders=orders.json", "stock=stock.js", `billing=http://127.0.0.1:${server.address().port}`];
+const host = `127.0.0.1:${server.address().port}`;
+const attached = ["orders=orders.json", "stock=stock.js", `billing=http://${host}`, `jobs=http://${host}`];
 const dev = await startDev(
   "registry.yaml",
   { cwd: folder },
@@ -76,7 +87,19 @@ test("canned replies, a Worker and a local server take the place of the echo", a
     [{ state: "open" }, { state: "sent" }],
   );
   assert.deepEqual(await data("stock"), { count: 1 });
-  assert.deepEqual(await data("bill", { id: "b" }), { url: "/bills?id=b", user: "u1" });
+  assert.deepEqual(await data("bill", { id: "b" }), { url: "/bills?id=b", host, user: "u1" });
+});
+
+test("a server's reply that is cut off fails, and one that is late is hung up on", async () => {
+  const reasons = ["cut", "short", "late"].map(async (id) => (await call("bill", { id }))["_meta"]["poolc/reason"]);
+  assert.deepEqual(await Promise.all(reasons), ["failed", "failed", "timeout"]);
+  await eventually(() => seen.hangUps === 1);
+});
+
+test("a message that a server fails on is delivered again", async () => {
+  await call("send");
+  await eventually(() => seen.deliveries === 2);
+  assert.match(dev.output(), /JOBS failed on a message: status 500/);
 });
 
 test("each call gets a line, in which a client's text stays text", async () => {
@@ -97,6 +120,17 @@ test("a save reloads, a mistake keeps the last good build, and plans outlast bot
   assert.deepEqual(await data("stock"), { count: 1 });
   await save("stock.js", worker(2), "Reloaded.");
   assert.deepEqual([await data("stock"), (await data("pay")).plan.id], [{ count: 2 }, plan.id]);
+});
+
+test("a context that a save changes is not served from the cache", async () => {
+  await save(
+    "teams/b.yaml",
+    "governance: {clerks: {match: order.get, when: \"'clerk' in roles\", mode: forbidden}}\n",
+    "Reloaded.",
+  );
+  assert.deepEqual(await data("order", { id: "1" }), { state: "open" });
+  await save("registry.yaml", REGISTRY.replace("user: u1", "user: u1, roles: [clerk]"), "Reloaded.");
+  assert.match((await call("order", { id: "1" })).content[0].text, /^forbidden/);
 });
 
 test("a target that cannot be attached is named", async () => {

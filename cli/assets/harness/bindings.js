@@ -1,5 +1,6 @@
 // Turns the bindings of a Wrangler configuration into Miniflare's, with a Worker at the far end of each.
 
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 
 /** @import { V4FetchHandler, V4WorkerOptions, V4WorkerOptionsShape } from "miniflare" */
@@ -8,11 +9,12 @@ import { readFileSync } from "node:fs";
 /**
  * What takes the place of a binding's stand-in.
  * - A function gets each request. A queue's messages and a Workflow's payload arrive as JSON in a POST.
+ * - `server` is the origin of a local server, which gets the same.
  * - A Worker is bound as the registry says: as the service, the queue's consumer, or the home of the class.
  *   In place of KV, D1 or a rate limit it is bound as a service, whose RPC methods play that API.
  * - `replies` has the stand-in answer with canned data, by operation.
  * - `null` leaves the binding out.
- * @typedef {V4FetchHandler | V4WorkerOptions | {replies: Record<string, any>} | null} Replacement
+ * @typedef {V4FetchHandler | V4WorkerOptions | {server: string} | {replies: Record<string, any>} | null} Replacement
  */
 
 /**
@@ -26,11 +28,11 @@ export function harnessWorker(file) {
 export class Wiring {
   /** The Pool's bindings. @satisfies {V4WorkerOptionsShape} */
   pool = {
-    serviceBindings: /** @type {Record<string, string | V4FetchHandler>} */ ({}),
+    serviceBindings: /** @type {NonNullable<V4WorkerOptionsShape["serviceBindings"]>} */ ({}),
     queueProducers: /** @type {Record<string, string>} */ ({}),
     workflows: /** @type {NonNullable<V4WorkerOptionsShape["workflows"]>} */ ({}),
     durableObjects: /** @type {NonNullable<V4WorkerOptionsShape["durableObjects"]>} */ ({}),
-    kvNamespaces: /** @type {string[]} */ ([]),
+    kvNamespaces: /** @type {Record<string, string>} */ ({}),
     d1Databases: /** @type {string[]} */ ([]),
     ratelimits: /** @type {NonNullable<V4WorkerOptionsShape["ratelimits"]>} */ ({}),
   };
@@ -65,7 +67,8 @@ export class Wiring {
       if (this.#keeps(name)) this.pool.durableObjects[name] = this.#durableObject(name, class_name);
     }
     for (const { binding } of config.kv_namespaces ?? []) {
-      if (this.#keepsResource(binding)) this.pool.kvNamespaces.push(binding);
+      // A new one at each reload, since the contexts that it caches may have changed.
+      if (this.#keepsResource(binding)) this.pool.kvNamespaces[binding] = randomUUID();
     }
     for (const { binding } of config.d1_databases ?? []) {
       if (this.#keepsResource(binding)) this.pool.d1Databases.push(binding);
@@ -163,7 +166,12 @@ export class Wiring {
    */
   #target(binding) {
     const replacement = this.#replacements.get(binding);
-    return typeof replacement === "function" ? replacement : this.#ownWorker(binding);
+    if (typeof replacement === "function") return replacement;
+    if (!replacement || !("server" in replacement)) return this.#ownWorker(binding);
+    // workerd makes the connection itself, so that each end sees the other break off.
+    const { host, hostname, port } = new URL(String(replacement.server));
+    const http = { injectRequestHeaders: [{ name: "Host", value: host }] };
+    return { external: { address: `${hostname}:${port || 80}`, http } };
   }
 
   /**
@@ -172,7 +180,7 @@ export class Wiring {
    */
   #ownWorker(binding) {
     const worker = this.#replacements.get(binding);
-    if (!worker || typeof worker === "function" || "replies" in worker) return undefined;
+    if (!worker || typeof worker === "function" || "replies" in worker || "server" in worker) return undefined;
     const name = worker.name ?? `own-${binding}`;
     if (!this.workers.has(name)) this.workers.set(name, { ...worker, name });
     return name;

@@ -1,7 +1,6 @@
 // The work loop of `poolc dev`: each description that arrives replaces the one that is served.
 
 import { dirname } from "node:path";
-import { fetch } from "miniflare";
 import { startHarness } from "./harness.js";
 import { callLine, printable } from "./lines.js";
 
@@ -14,20 +13,12 @@ const SWEEP_MS = 10_000;
  * @returns {import("./bindings.js").Replacement}
  */
 function replacement(attached) {
-  if ("replies" in attached) return attached;
-  if ("script" in attached) {
-    const { path, script: contents } = attached;
-    return {
-      name: `own-${Buffer.from(path).toString("hex")}`,
-      modulesRoot: dirname(path),
-      modules: [{ type: "ESModule", path, contents }],
-    };
-  }
-  return async (request) => {
-    const { pathname, search } = new URL(request.url);
-    const headers = [...request.headers].filter(([name]) => !["host", "content-length"].includes(name));
-    const body = request.body && (await request.arrayBuffer());
-    return fetch(attached.server + pathname + search, { method: request.method, headers, body, redirect: "manual" });
+  if (!("script" in attached)) return attached;
+  const { path, script: contents } = attached;
+  return {
+    name: `own-${Buffer.from(path).toString("hex")}`,
+    modulesRoot: dirname(path),
+    modules: [{ type: "ESModule", path, contents }],
   };
 }
 

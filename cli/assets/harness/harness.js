@@ -22,7 +22,7 @@ const HOST = "127.0.0.1";
  * @property {import("./sign-in.js").Discovery} [discovery] Gives the issuer's metadata at a path, if it has any there.
  * @property {V4WorkerOptions[]} [workers] Further Workers, such as one that binds an entry point of `pool`.
  * @property {string} [persist] A folder that keeps D1 and the other stores from one run to the next.
- * @property {Miniflare} [replacing] A running one to take over, with its stores.
+ * @property {Miniflare} [replacing] A running one to take over, with its stores but for KV.
  * @property {boolean} [inspect] Opens workerd's inspector, at `miniflare.getInspectorURL()`.
  * @property {(line: string) => void} [log] Gets what the Workers log.
  */

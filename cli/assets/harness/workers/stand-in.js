@@ -93,15 +93,22 @@ function inContract(adapter, received, data) {
  */
 async function receive(payload, env) {
   const body = JSON.stringify(payload);
-  if (env.REPLACEMENT) await env.REPLACEMENT.fetch("http://stand-in/", { method: "POST", body });
-  else console.log(`${env.BINDING} received ${body}`);
+  if (!env.REPLACEMENT) return console.log(`${env.BINDING} received ${body}`);
+  try {
+    const reply = await env.REPLACEMENT.fetch("http://stand-in/", { method: "POST", body });
+    await reply.arrayBuffer();
+    if (!reply.ok) throw new Error(`status ${reply.status}`);
+  } catch (error) {
+    console.error(`${env.BINDING} failed on a message: ${error instanceof Error ? error.message : error}`);
+    throw error;
+  }
 }
 
 /** @type {ExportedHandler<Env>} */
 export default {
   fetch: answer,
   async queue(batch, env) {
-    await Promise.all(batch.messages.map((message) => receive(message.body, env)));
+    await Promise.all(batch.messages.map((message) => receive(message.body, env).catch(() => message.retry())));
   },
 };
 
