@@ -20,7 +20,7 @@ pub fn fixed(builtin: Builtin) -> Fixed {
         ),
         Builtin::PlanGet => ("Show a plan and its state.", &[ID], &[]),
         Builtin::PlanList => (
-            "List your plans and those that wait for you, newest first.",
+            "List the plans that wait for you, oldest first, then your own, newest first.",
             &[],
             &[("state", "Only plans in this state, such as `pending`.")],
         ),

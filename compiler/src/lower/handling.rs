@@ -1,5 +1,7 @@
 //! What happens around a capability's calls: redaction, rates, expiry, reconciliation and promotion.
 
+use std::ops::Range;
+
 use poolc_engine::tables::*;
 use poolc_spec::dsl::Piece;
 use poolc_spec::{Code, Text, model, slip_for, suggest};
@@ -17,7 +19,9 @@ impl Unit<'_, '_> {
         row: &Capability,
         details: &mut Details,
     ) {
-        let is_set = |path: &&Text| written.set.items().iter().any(|entry| path.split('.').next() == Some(&entry.name));
+        let is_set = |path: &&Text| {
+            written.set.items().iter().any(|entry| format!("{path}.").starts_with(&format!("{}.", entry.name)))
+        };
         for path in written.redact.items().iter().filter(|path| !is_set(path)) {
             lowered
                 .arguments
@@ -68,42 +72,27 @@ impl Unit<'_, '_> {
     }
 
     /// A misspelt path would hide nothing.
-    fn check_path(&mut self, path: &Text, mut view: View, subject: &str) {
-        let mut start = 0;
-        for written in path.split('.') {
-            let (place, step) = (
-                Piece::from(path).slice(start..start + written.len()),
-                written.trim_end_matches("[]").trim_end_matches("[*]"),
-            );
-            start += written.len() + 1;
-            if step.is_empty()
+    fn check_path(&mut self, path: &Text, view: View, subject: &str) {
+        let written: Vec<_> = path.split('.').collect();
+        let steps: Vec<_> = written.iter().map(|step| step.trim_end_matches("[]").trim_end_matches("[*]")).collect();
+        let is_malformed = |&step: &&str| {
+            step.is_empty()
                 || step.contains(['[', ']'])
                 || step == "$"
                 || step.starts_with('/')
                 || step.contains('*') && step != "*"
-            {
-                return self.error(
-                    Code::InvalidValue,
-                    path.span,
-                    format!("`{path}` is not a dotted path"),
-                    "write one like `customer.email`; a step goes through lists, and `*` is any key",
-                );
-            }
-            while view.kinds(&self.out).has(Kind::Array) && !view.kinds(&self.out).has(Kind::Object) {
-                view = view.item(&self.out, None);
-            }
-            let ((member, declared), known) = (view.entry(&self.out, step), view.member_names(&self.out));
-            let is_impossible = member.view.is_left_out(&self.out) || !view.kinds(&self.out).has(Kind::Object);
-            if step != "*" && (is_impossible || !declared && slip_for(step, known.iter().copied()).is_some()) {
-                let help = suggest(step, known, "declare it in the schema");
-                return self.error(
-                    Code::UnknownArgument,
-                    place,
-                    format!("{subject} no `{}`", &path[..start - 1]),
-                    help,
-                );
-            }
-            view = if step == "*" { view.any_entry(&self.out) } else { member.view };
+        };
+        if steps.iter().any(is_malformed) {
+            self.error(
+                Code::InvalidValue,
+                path.span,
+                format!("`{path}` is not a dotted path"),
+                "write one like `customer.email`; a step goes through lists, and `*` is any key",
+            );
+        } else if let Some((lost, help)) = missing_key(&self.out, view, &steps, 0) {
+            let end = written[..lost.end].join(".").len();
+            let place = Piece::from(path).slice(end - written[lost].join(".").len()..end);
+            self.error(Code::UnknownArgument, place, format!("{subject} no `{}`", &path[..end]), help);
         }
     }
 
@@ -172,4 +161,31 @@ impl Unit<'_, '_> {
             );
         }
     }
+}
+
+/// The steps that name no key, with help, unless some reading of those from `at` on fits. A key may span several steps.
+fn missing_key(tables: &Tables, mut view: View, steps: &[&str], at: usize) -> Option<(Range<usize>, String)> {
+    let step = *steps.get(at)?;
+    while view.kinds(tables).has(Kind::Array) && !view.kinds(tables).has(Kind::Object) {
+        view = view.item(tables, None);
+    }
+    let known = view.member_names(tables);
+    let lost = |end, key: &str| Some((at..end, suggest(key, known.iter().copied(), "declare it in the schema")));
+    let mut missing = None;
+    for end in at + 1..=steps.len() {
+        let key = steps[at..end].join(".");
+        let (member, declared) = view.entry(tables, &key);
+        let is_impossible = member.view.is_left_out(tables) || !view.kinds(tables).has(Kind::Object);
+        if declared && !is_impossible {
+            missing = Some(missing_key(tables, member.view, steps, end)?);
+        } else if slip_for(&key, known.iter().copied()).is_some() {
+            missing = missing.or_else(|| lost(end, &key));
+        }
+    }
+    // Nothing that is declared comes near it.
+    missing.or_else(|| match (step, view.entry(tables, step).0.view) {
+        ("*", _) => missing_key(tables, view.any_entry(tables), steps, at + 1),
+        (step, member) if member.is_left_out(tables) || !view.kinds(tables).has(Kind::Object) => lost(at + 1, step),
+        (_, member) => missing_key(tables, member, steps, at + 1),
+    })
 }

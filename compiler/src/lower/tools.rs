@@ -86,7 +86,7 @@ fn listing<'t>(tables: &'t Tables, tool: Id<Tool>, written: &'t model::Tool, low
             // A plan in place of the result would not fit the schema.
             if let Some(mut output) =
                 lowered[only.index()].output_json.as_ref().filter(|_| !tables.can_plan(only)).map(Value::borrowed)
-                && tables.texts(tables.details_of(only).omit).all(|path| public::omit(&mut output, path))
+                && tables.omitted(only).all(|path| public::omit(&mut output, path))
             {
                 listing.insert("outputSchema", output);
             }

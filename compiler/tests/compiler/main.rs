@@ -5,6 +5,7 @@ mod conditions;
 mod dimensions;
 mod gates;
 mod mistakes;
+mod omissions;
 mod promises;
 mod proofs;
 mod resolver;

@@ -37,7 +37,7 @@ pub use resolve::{Observer, resolve, satisfying_connectors};
 pub use routing::{Candidacy, choose_version, first_route};
 pub use schema::{SCHEMA_STEPS, is_multiple, validate};
 pub use tables::Tables;
-pub use text::wildcard_matches;
+pub use text::{paths_below, wildcard_matches};
 pub use violation::{Flaw, Violation};
 pub use vocabulary::*;
 

@@ -16,6 +16,18 @@ pub(crate) fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         }
 }
 
+/// What is left of a dotted path below a key, for each way in which it goes through that key: `None` where it ends there.
+/// `*` is any key, and a key that has dots also counts as that many steps.
+pub fn paths_below<'p>(path: &'p str, key: &str) -> impl Iterator<Item = Option<&'p str>> + use<'p> {
+    let [as_steps, as_any] = [key, "*"].map(|key| {
+        key.split('.').try_fold(Some(path), |left, part| {
+            let (step, rest) = left?.split_once('.').map_or((left?, None), |(step, rest)| (step, Some(rest)));
+            (step == "*" || step == part).then_some(rest)
+        })
+    });
+    as_steps.into_iter().chain(as_any.filter(|_| as_any != as_steps))
+}
+
 /// Whether `name` fits `pattern`, in which `*` is any run of characters.
 pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
     if pattern == "*" {

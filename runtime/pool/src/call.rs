@@ -85,15 +85,15 @@ async fn decide_and_act<H: Host>(
     check_rate(visit, &context, capability).await?;
     let allowed = Allowed { caller, context: &context, call, capability, decision: &decision };
     match (tables[capability].builtin, decision.route) {
-        (Some(Builtin::Discover), _) => Ok(Success::Answer(discover::answer(visit, &loaded, call))),
+        (Some(Builtin::Discover), _) => discover::answer(visit, &loaded, call).map(Success::Answer),
         (Some(builtin), _) => {
             builtins::answer(visit, builtin, &Person::new(tables, caller, &loaded), client, record).await
         }
         (None, Some(choice)) if decision.outcome == Outcome::Read => {
             let answered = allowed.send(visit, choice, None, &mut record.attempts).await;
             let failed = |fault| ToolError::failed(tables, capability, fault);
-            let (choice, answer) = answered.map_err(failed)?;
-            let evidence = Evidence::new(visit.host, tables, capability, choice.route, answer).await;
+            let (_, answer) = answered.map_err(failed)?;
+            let evidence = Evidence::new(visit.host, tables, capability, answer).await;
             evidence.map(Success::Answer).map_err(failed)
         }
         _ => plans::prepare(visit, &allowed, client.idempotency_key, record).await.map(Success::Answer),

@@ -116,8 +116,12 @@ fn before_capability(tables: &Tables, call: &Call, reason: Reason) -> String {
             "This app needs an active installation with your consent. Install, resume or consent to it.".into()
         }
         (_, Some(tool)) => format!("Set `action` to one of {}.", list(tables.targets(tool).filter_map(|it| it.0))),
-        (_, None) => format!("There is no tool `{:.64}`. List the tools to see their names.", call.tool()),
+        (_, None) => no_such_tool(call.tool()),
     }
+}
+
+pub(crate) fn no_such_tool(name: &str) -> String {
+    format!("There is no tool `{name:.64}`. List the tools to see their names.")
 }
 
 fn unmet(tables: &Tables, context: &Context, call: &Call, capability: &Capability, reason: Reason) -> String {
@@ -193,26 +197,49 @@ fn list<'n>(mut names: impl Iterator<Item = &'n str>) -> String {
     shown.join(", ")
 }
 
-/// The first line, which leaves a stack trace behind, without the words that hold a URL or an internal name.
+/// The last labels of private hosts and of source files.
+const PRIVATE_ENDINGS: &str = "internal local localdomain corp lan svc js mjs cjs ts py rb go rs java kt cs php";
+
+/// Whether a word holds a URL, an IPv4 address, a private host, a source file, or any host or file with its port or line.
+fn is_place(word: &str) -> bool {
+    let (bytes, mut next) = (word.as_bytes(), 0);
+    word.contains("://")
+        || bytes.split(|byte| !matches!(byte, b'.' | b'-' | b'_') && !byte.is_ascii_alphanumeric()).any(|name| {
+            next += name.len() + 1;
+            let has_number = matches!(bytes[next - 1..], [b':', b'0'..=b'9', ..]);
+            let (mut labels, mut numbers, mut last) = (0, 0, name);
+            for label in name.split(|&byte| byte == b'.').filter(|label| !label.is_empty()) {
+                (labels, numbers, last) = (labels + 1, numbers + u32::from(label[0].is_ascii_digit()), label);
+            }
+            match labels {
+                ..2 => has_number && last == b"localhost",
+                _ if numbers == labels => labels == 4,
+                _ => has_number || PRIVATE_ENDINGS.split(' ').any(|ending| ending.as_bytes() == last),
+            }
+        })
+}
+
+/// The first line, which leaves a stack trace behind, without the words that hold a place or an internal name.
 pub(crate) fn scrub(tables: &Tables, capability: Id<Capability>, message: &str) -> String {
+    // Every name is looked for in it, so it is cut first, with room for hidden words to shrink.
+    let line: String = message.lines().next().unwrap_or("").chars().take(4 * MAX_MESSAGE).collect();
     let runtimes = tables.runtimes_of(capability).map(|runtime| tables[runtime].name);
     let bindings = tables.versions.iter().map(|version| version.binding);
-    let names: Vec<_> = runtimes.chain(bindings).chain([tables[capability].name]).map(|name| &tables[name]).collect();
+    let mut names: Vec<_> =
+        runtimes.chain(bindings).chain([tables[capability].name]).map(|name| &tables[name]).collect();
     // Of the other capabilities and runtimes, those whose names are not plain words.
-    let is_another = |name: &str| {
-        name.contains(['.', '_', '-']) && (tables.capability(name).is_some() || tables.runtime(name).is_some())
-    };
+    for other in tables.capabilities.iter().map(|it| it.name).chain(tables.runtimes.iter().map(|it| it.name)) {
+        if tables[other].contains(['.', '_', '-']) && line.contains(&tables[other]) {
+            names.push(&tables[other]);
+        }
+    }
     let holds = |word: &str, name: &str| {
         let apart = |neighbour: Option<char>| neighbour.is_none_or(|it| !it.is_alphanumeric());
         let mut places = word.match_indices(name);
         places.any(|(at, _)| apart(word[..at].chars().next_back()) && apart(word[at + name.len()..].chars().next()))
     };
-    let is_internal = |word: &str| {
-        ["://", ".js:", ".ts:", ".mjs:", "pool.internal"].iter().any(|sign| word.contains(sign))
-            || is_another(word.trim_matches(|c: char| !c.is_alphanumeric()))
-            || names.iter().any(|name| holds(word, name))
-    };
-    let words = message.lines().next().unwrap_or("").split_whitespace().take(MAX_MESSAGE);
+    let is_internal = |word: &str| is_place(word) || names.iter().any(|name| holds(word, name));
+    let words = line.split_whitespace();
     let shown: Vec<_> = words.map(|word| if is_internal(word) { "[hidden]" } else { word }).collect();
     shown.join(" ").chars().take(MAX_MESSAGE).collect()
 }

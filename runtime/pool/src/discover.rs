@@ -3,7 +3,7 @@
 use poolc_engine::tables::*;
 use poolc_engine::{Call, Context, Fault, Observer, Value, resolve};
 
-use crate::denial::remedy;
+use crate::denial::{ToolError, no_such_tool, remedy};
 use crate::evidence::Evidence;
 use crate::pool::Visit;
 use crate::{Host, raw};
@@ -14,6 +14,18 @@ pub(crate) fn is_eligible(tables: &Tables, context: &Context, tool: Id<Tool>) ->
         let call = Call::open(&tables[tables[tool].name], action).with_any_scopes();
         resolve(tables, context, &call, &mut ()).outcome != Outcome::Denied
     })
+}
+
+/// Gives the description of each of a tool's capabilities, or else the tool's, for which it reads the listing once.
+pub(crate) fn describer(tables: &'static Tables, tool: Id<Tool>) -> impl FnMut(Id<Capability>) -> Value<'static> {
+    let mut of_tool = None;
+    move |capability| match &tables[tables.details_of(capability).description] {
+        "" => {
+            let read = || Value::parse(&tables[tables[tool].listing]).ok()?.remove("description");
+            of_tool.get_or_insert_with(|| read().unwrap_or_default()).clone()
+        }
+        own => own.into(),
+    }
 }
 
 /// Every gate that fails, and every rule that holds or may.
@@ -39,19 +51,23 @@ impl Observer for Prospects {
     }
 }
 
-pub(crate) fn answer<H: Host>(visit: &Visit<H>, context: &Context, request: &Call) -> Evidence {
+pub(crate) fn answer<H: Host>(visit: &Visit<H>, context: &Context, request: &Call) -> Result<Evidence, ToolError> {
     let (tables, only) = (visit.tables, request.args().and_then(|args| args.text("tool")));
+    if let Some(name) = only.filter(|name| tables.tool(name).is_none()) {
+        return Err(ToolError::new(Reason::UnknownTool.name(), no_such_tool(name)));
+    }
     let context = visit.with_health(context, tables.all());
     let (mut open, mut closed, mut room, mut is_complete) =
         (Vec::new(), Vec::new(), tables.settings.max_reply as usize, true);
     for tool in tables.all::<Tool>().filter(|&tool| only.is_none_or(|only| tables[tables[tool].name] == *only)) {
+        let mut describe = describer(tables, tool);
         for (action, capability) in tables.targets(tool) {
             let (call, details, mut prospects) =
                 (Call::open(&tables[tables[tool].name], action), tables.details_of(capability), Prospects::default());
             let outcome = resolve(tables, &context, &call, &mut prospects).outcome;
             let mut entry = Value::map([
                 ("action", action.into()),
-                ("description", tables[details.description].into()),
+                ("description", describe(capability)),
                 ("tool", call.tool().into()),
             ]);
             let (list, json) = if outcome == Outcome::Denied {
@@ -77,5 +93,8 @@ pub(crate) fn answer<H: Host>(visit: &Visit<H>, context: &Context, request: &Cal
         }
     }
     let note = if is_complete { "" } else { r#","note":"Some actions did not fit. Ask for one `tool` at a time.""# };
-    Evidence::own(format!(r#"{{"open":[{}],"closed":[{}]{note}}}"#, open.join(","), closed.join(",")), visit.host.now())
+    Ok(Evidence::own(
+        format!(r#"{{"open":[{}],"closed":[{}]{note}}}"#, open.join(","), closed.join(",")),
+        visit.host.now(),
+    ))
 }

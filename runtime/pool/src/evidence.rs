@@ -9,9 +9,6 @@ use crate::adapters::{Answer, Fault};
 use crate::http::sha256;
 use crate::{Host, raw};
 
-/// What an agent may say of how it thought. It goes no further than this.
-const REASONING: [&str; 4] = ["reasoning", "thinking", "thoughts", "chain_of_thought"];
-
 pub(crate) struct Evidence {
     /// JSON text.
     pub data: String,
@@ -34,7 +31,6 @@ impl Evidence {
         host: &impl Host,
         tables: &Tables,
         capability: Id<Capability>,
-        route: Id<Route>,
         answer: Answer,
     ) -> Result<Self, Fault> {
         const UNCHECKABLE: Fault = Fault::Malformed("the data repeats a key, or is too deep or too large to check");
@@ -47,8 +43,7 @@ impl Evidence {
         if !details.omit.is_empty() && content.take().is_some() && data == "null" {
             return Err(Fault::Malformed("`omit` needs a structured result"));
         }
-        let is_agent = tables[tables[route].runtime].adapter == Adapter::AgentRuntime;
-        let hidden: Vec<_> = tables.texts(details.omit).chain(REASONING.into_iter().filter(|_| is_agent)).collect();
+        let hidden: Vec<_> = tables.omitted(capability).collect();
         if !hidden.is_empty() {
             data = raw::without(&data, &hidden).ok_or(UNCHECKABLE)?;
         }

@@ -124,10 +124,8 @@ async fn completion<H: Host>(
     }
     // The result is kept only if the capability is still there to say what must be left out of it.
     let mut evidence = None;
-    if let Some((id, fields)) = capability.zip(raw::members(text))
-        && let Some(route) = tables[id].routes.first()
-    {
-        evidence = Evidence::new(visit.host, tables, id, route, Answer::from_fields(&fields)).await.ok();
+    if let Some((id, fields)) = capability.zip(raw::members(text)) {
+        evidence = Evidence::new(visit.host, tables, id, Answer::from_fields(&fields)).await.ok();
     }
     Conclusion { evidence, ..Conclusion::new(State::Executed, None) }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use poolc_engine::MAX_DEPTH;
+use poolc_engine::{MAX_DEPTH, paths_below};
 use serde_core::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -69,7 +69,7 @@ impl<'de> Visitor<'de> for Level<'de> {
     }
 }
 
-/// Removes dotted paths. A step goes through lists, and `*` is any key. `None` if the JSON is nested too deeply.
+/// Removes dotted paths. A step goes through lists. `None` if the JSON is nested too deeply.
 pub(crate) fn without(json: &str, paths: &[&str]) -> Option<String> {
     let mut out = String::with_capacity(json.len());
     write_without(json, paths, MAX_DEPTH, &mut out).map(|()| out)
@@ -89,12 +89,8 @@ fn write_without(json: &str, paths: &[&str], depth: u32, out: &mut String) -> Op
         Some(b'{') if !paths.is_empty() => {
             out.push('{');
             for (key, value) in members(json)?.0 {
-                let steps = paths
-                    .iter()
-                    .map(|path| path.split_once('.').map_or((*path, None), |(step, rest)| (step, Some(rest))));
                 // `None` where some path ends at this key.
-                let below: Option<Vec<&str>> =
-                    steps.filter(|(step, _)| *step == "*" || *step == key).map(|(_, rest)| rest).collect();
+                let below: Option<Vec<&str>> = paths.iter().flat_map(|path| paths_below(path, &key)).collect();
                 let Some(below) = below else { continue };
                 out.extend([&quote(&key), ":"]);
                 write_without(value.get(), &below, depth.checked_sub(1)?, out)?;
@@ -129,5 +125,20 @@ mod tests {
         let expected = r#"{"by":{"x":{"n":12345678901234567890123}},"rows":[{"a":1.10},[{}]]}"#;
         assert_eq!(without(json, &["rows.secret", "by.*.pin"]).as_deref(), Some(expected));
         assert_eq!(without(&("[".repeat(100) + &"]".repeat(100)), &["a"]), None);
+    }
+
+    #[test]
+    fn a_key_with_dots_is_one_step_or_several() {
+        let json = r#"{"a":{"b":{"c":1}},"a.b":{"c":2},"a.b.c":3,"a.bc":4}"#;
+        for (path, expected) in [
+            ("a", r#"{"a.b":{"c":2},"a.b.c":3,"a.bc":4}"#),
+            ("a.b", r#"{"a":{},"a.b.c":3,"a.bc":4}"#),
+            ("a.b.c", r#"{"a":{"b":{}},"a.b":{},"a.bc":4}"#),
+            ("a.*.c", r#"{"a":{"b":{}},"a.b":{},"a.bc":4}"#),
+            ("*.c", r#"{"a":{"b":{"c":1}},"a.b":{},"a.b.c":3,"a.bc":4}"#),
+            ("*", "{}"),
+        ] {
+            assert_eq!(without(json, &[path]).as_deref(), Some(expected), "{path}");
+        }
     }
 }

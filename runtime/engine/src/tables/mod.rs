@@ -163,6 +163,13 @@ impl Tables {
         self[self[capability].routes].iter().map(|route| route.runtime)
     }
 
+    /// The paths that its result loses: `omit`, and what an agent may say of how it thought.
+    pub fn omitted(&self, capability: Id<Capability>) -> impl Iterator<Item = &str> {
+        let has_agent = self.runtimes_of(capability).any(|runtime| self[runtime].adapter == Adapter::AgentRuntime);
+        let reasoning: &[_] = if has_agent { &["reasoning", "thinking", "thoughts", "chain_of_thought"] } else { &[] };
+        self.texts(self.details_of(capability).omit).chain(reasoning.iter().copied())
+    }
+
     /// Whether, by its modes alone, a call to this capability might be stored as a plan.
     pub fn can_plan(&self, capability: Id<Capability>) -> bool {
         self.can_wait(capability) || self[capability].mode == Mode::Auto && self[capability].builtin.is_none()

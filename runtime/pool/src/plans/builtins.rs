@@ -54,9 +54,8 @@ pub(crate) async fn answer<H: Host>(
         }
         _ => {}
     }
-    let (shown, sentence) = (person.view(visit.tables, &plan).json(visit, &plan), view::sentence(visit, &plan, false));
-    visit.follow_up(plan);
-    Ok(Success::Answer(view::answer(visit, &shown, &[remark, &sentence].concat())))
+    let shown = person.view(visit.tables, &plan);
+    view::reply(visit, plan, shown, remark, builtin == Builtin::PlanApprove).map(Success::Answer)
 }
 
 /// The plans that wait for this person come first, then their own. Each is there once.
@@ -66,16 +65,18 @@ pub(crate) async fn listed<H: Host>(
     state: Option<&str>,
 ) -> Result<String, ToolError> {
     let [waiting, _, own] = person.list(visit, state).await?;
-    let others = own.iter().filter(|plan| waiting.iter().all(|other| other.id != plan.id));
+    let others = own.plans.iter().filter(|plan| waiting.plans.iter().all(|other| other.id != plan.id));
     let shown: Vec<_> = waiting
+        .plans
         .iter()
         .chain(others)
         .map(|plan| View { with_result: false, is_repeat: false }.json(visit, plan))
         .collect();
     Ok(format!(
-        r#"{{"plans":[{}],"waiting_for_you":{}}}"#,
+        r#"{{"plans":[{}],"waiting_for_you":{},"more":{}}}"#,
         shown.join(","),
-        Value::from_iter(waiting.iter().map(|plan| &*plan.id))
+        Value::from_iter(waiting.plans.iter().map(|plan| &*plan.id)),
+        Value::map([("own", own.has_more.into()), ("waiting_for_you", waiting.has_more.into())])
     ))
 }
 

@@ -9,6 +9,7 @@ use crate::Host;
 use crate::audit::Record;
 use crate::call::Allowed;
 use crate::denial::ToolError;
+use crate::discover::describer;
 use crate::evidence::Evidence;
 use crate::http::sha256;
 use crate::pool::Visit;
@@ -87,15 +88,6 @@ pub(super) fn note_follow_up<H: Host>(visit: &Visit<H>, allowed: &Allowed, choic
     fields.into_iter().for_each(|(key, value)| plan.origin.insert(key, value));
 }
 
-fn description(tables: &'static Tables, allowed: &Allowed) -> Value<'static> {
-    let of_tool =
-        || Value::parse(&tables[tables[tables.tool(allowed.call.tool())?].listing]).ok()?.remove("description");
-    Some(tables[tables.details_of(allowed.capability).description].into())
-        .filter(|own: &Value| own.as_str() != Some(""))
-        .or_else(of_tool)
-        .unwrap_or_default()
-}
-
 /// Stores the plan, with the call's audit event, and runs it at once if policy itself accepts it.
 pub(crate) async fn prepare<H: Host>(
     visit: &Visit<'_, H>,
@@ -125,7 +117,13 @@ pub(crate) async fn prepare<H: Host>(
     let at_once = allowed.decision.route;
     let origin = [
         ("caller", caller.to_value().to_static()),
-        ("description", description(tables, allowed)),
+        (
+            "description",
+            tables
+                .tool(allowed.call.tool())
+                .map(|tool| describer(tables, tool)(allowed.capability))
+                .unwrap_or_default(),
+        ),
         ("fingerprint", fingerprint.clone().into()),
         ("keyed", idempotency_key.is_some().into()),
         ("waited", at_once.is_none().into()),
@@ -170,12 +168,5 @@ pub(crate) async fn prepare<H: Host>(
         (None, None) => {}
     }
     (record.plan, record.is_stored, record.success) = (Some(plan.id.clone()), !is_repeat, "repeat");
-    let (state, shown) =
-        (plan.state_at(visit.host.now()), view::View { with_result: true, is_repeat }.json(visit, &plan));
-    let (code, sentence) = (state.name(), view::sentence(visit, &plan, is_repeat));
-    visit.follow_up(plan);
-    if matches!(state, State::Failed | State::Unknown) {
-        return Err(ToolError { plan: Some(shown), ..ToolError::new(code, sentence) });
-    }
-    Ok(view::answer(visit, &shown, &sentence))
+    view::reply(visit, plan, view::View { with_result: true, is_repeat }, "", true)
 }

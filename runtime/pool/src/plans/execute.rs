@@ -59,7 +59,7 @@ pub(super) async fn execute<H: Host>(
     plan.origin.insert("canonical", (adapter == Adapter::PipelineCommand).into());
     let conclusion = match sent {
         Ok((_, answer)) if answer.is_deferred => Conclusion::new(State::Accepted, None),
-        Ok((choice, answer)) => match Evidence::new(visit.host, tables, capability, choice.route, answer).await {
+        Ok((_, answer)) => match Evidence::new(visit.host, tables, capability, answer).await {
             Ok(evidence) => Conclusion { evidence: Some(evidence), ..Conclusion::new(State::Executed, None) },
             Err(_) if plan.is_write() => Conclusion::new(State::Executed, Some(UNUSABLE_RESULT.into())),
             Err(fault) => Conclusion::new(State::Failed, Some(ToolError::failed(tables, capability, fault).message)),

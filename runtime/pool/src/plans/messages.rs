@@ -35,6 +35,8 @@ pub(super) fn audit<H: Host>(visit: &Visit<H>, plan: &Plan, what: &str, occasion
         ("correlation_id", (*visit.correlation_id).into()),
         ("event", what.into()),
         ("evidence", told("evidence")),
+        // Unless a person ended the plan, its detail may be a downstream's words.
+        ("note", if plan.outcome.text("by").is_some() { told("detail") } else { Value::Null }),
         ("reason", told("reason")),
         ("registry", visit.tables[visit.tables.settings.digest].into()),
         ("route", told("route")),

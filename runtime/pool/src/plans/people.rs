@@ -7,7 +7,7 @@ use poolc_engine::{Call, Value, resolve};
 
 use super::advance::{advance, roles};
 use super::plan::{Plan, State, Vote, qualifies};
-use super::store::{self, Listing};
+use super::store::{self, Listed, Listing};
 use super::view::View;
 use super::{Conclusion, Outage, conclude, messages};
 use crate::Host;
@@ -146,7 +146,7 @@ impl Person {
     }
 
     /// Those that wait for this person, those that they may settle, and their own.
-    pub async fn list<H: Host>(&self, visit: &Visit<'_, H>, state: Option<&str>) -> Result<[Vec<Plan>; 3], Refusal> {
+    pub async fn list<H: Host>(&self, visit: &Visit<'_, H>, state: Option<&str>) -> Result<[Listed; 3], Refusal> {
         let (identity, roles) = (&self.caller.identity, &self.roles);
         let listing = Listing {
             tenant: &identity.tenant,

@@ -20,6 +20,7 @@ const RECOUNT_MS: u64 = 3_600_000;
 const UNREPORTED_MS: u64 = 15 * 86_400_000;
 const KEPT_MS: u64 = 30 * 86_400_000;
 pub(super) const SWEPT_AT_ONCE: u32 = 100;
+const LISTED_AT_ONCE: u32 = 50;
 
 pub(super) type Statement<'a> = (&'static str, Vec<Value<'a>>);
 
@@ -66,6 +67,8 @@ fn schedule(plan: &Plan, now: u64, busy_ms: u64) -> [Value<'static>; 3] {
         State::Executing => (None, Some(now + busy_ms), None),
         State::Accepted => (None, Some(now + UNREPORTED_MS), None),
         State::Unknown => (None, None, None),
+        // Nothing was sent, and its requester may be told to prepare it again.
+        State::Denied => (Some(0), None, Some(now + KEPT_MS)),
         _ => (Some(now + REPEAT_MS), None, Some(now + KEPT_MS)),
     };
     [repeat_until.filter(|_| !plan.is("keyed")), due, prune_after].map(|millis| millis.map(time).into())
@@ -319,32 +322,43 @@ pub(crate) struct Listing<'a> {
     pub state: Option<&'a str>,
 }
 
-/// Without arguments, results or votes: those that wait for this person's vote, the unsettled ones, and their own.
-pub(crate) async fn list<H: Host>(visit: &Visit<'_, H>, it: &Listing<'_>) -> Result<[Vec<Plan>; 3], Outage> {
-    macro_rules! newest {
-        ($condition:literal) => {
+pub(crate) struct Listed {
+    /// Without arguments, results or votes.
+    pub plans: Vec<Plan>,
+    pub has_more: bool,
+}
+
+/// Those that wait for this person's vote and the unsettled ones, oldest first, and their own, newest first.
+pub(crate) async fn list<H: Host>(visit: &Visit<'_, H>, it: &Listing<'_>) -> Result<[Listed; 3], Outage> {
+    macro_rules! first {
+        ($condition:literal, $order:literal) => {
             concat!(
                 "SELECT id, stamp, state, hash, terms, created, origin, demands, outcome FROM poolc_plans WHERE tenant = ?1 AND workspace = ?2 ",
                 "AND (?3 IS NULL OR ?3 = iif(state = 'pending' AND expires <= ?4, 'expired', state)) AND ",
                 $condition,
-                " ORDER BY created DESC LIMIT 50"
+                " ORDER BY created ", $order, " LIMIT ?5 + 1"
             )
         };
     }
     let with = |more: &[Value<'static>]| {
-        [&[it.tenant.into(), it.workspace.into(), it.state.into(), time(visit.host.now())], more].concat()
+        [&[it.tenant.into(), it.workspace.into(), it.state.into(), time(visit.host.now()), LISTED_AT_ONCE.into()], more]
+            .concat()
     };
     let user = Value::from(it.user.to_owned());
-    let waiting = newest!(
-        "state = 'pending' AND expires > ?4 AND iif(requester = ?5, json_array_length(demands, '$.approvals') = 0, \
-         EXISTS (SELECT 1 FROM json_tree(demands, '$.approvals') WHERE type = 'text' AND atom IN (SELECT value FROM json_each(?6)))) \
-         AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = poolc_plans.id AND voter = ?5)"
+    let waiting = first!(
+        "state = 'pending' AND expires > ?4 AND iif(requester = ?6, json_array_length(demands, '$.approvals') = 0, \
+         EXISTS (SELECT 1 FROM json_tree(demands, '$.approvals') WHERE type = 'text' AND atom IN (SELECT value FROM json_each(?7)))) \
+         AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = poolc_plans.id AND voter = ?6)",
+        "ASC"
     );
     let statements = vec![
         (waiting, with(&[user.clone(), it.roles.to_json().into()])),
-        (newest!("state = 'unknown' AND ?5"), with(&[u32::from(it.is_operator).into()])),
-        (newest!("requester = ?5"), with(&[user])),
+        (first!("state = 'unknown' AND ?6", "ASC"), with(&[u32::from(it.is_operator).into()])),
+        (first!("requester = ?6", "DESC"), with(&[user])),
     ];
     let rows = run(visit, statements).await?;
-    Ok([0, 1, 2].map(|at| rows[at].items().iter().filter_map(Plan::from_row).collect()))
+    Ok([0, 1, 2].map(|at| {
+        let (rows, most) = (rows[at].items(), LISTED_AT_ONCE as usize);
+        Listed { plans: rows.iter().take(most).filter_map(Plan::from_row).collect(), has_more: rows.len() > most }
+    }))
 }

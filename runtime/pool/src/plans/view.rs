@@ -3,6 +3,7 @@
 use poolc_engine::{Value, Word, percent_encode};
 
 use super::plan::{Plan, State, items, number, qualifies};
+use crate::denial::ToolError;
 use crate::evidence::Evidence;
 use crate::http::quote;
 use crate::pool::Visit;
@@ -106,7 +107,7 @@ pub(crate) fn meaning(plan: &Plan, state: State) -> String {
     })
 }
 
-pub(super) fn sentence<H: Host>(visit: &Visit<H>, plan: &Plan, is_repeat: bool) -> String {
+fn sentence<H: Host>(visit: &Visit<H>, plan: &Plan, is_repeat: bool) -> String {
     let state = plan.state_at(visit.host.now());
     let repeat = if is_repeat { "The same call was made before, and this is its plan. " } else { "" };
     let mut text = format!("{repeat}Plan {}: {}", plan.id, meaning(plan, state));
@@ -119,6 +120,19 @@ pub(super) fn sentence<H: Host>(visit: &Visit<H>, plan: &Plan, is_repeat: bool) 
     text
 }
 
-pub(super) fn answer<H: Host>(visit: &Visit<H>, shown: &str, sentence: &str) -> Evidence {
-    Evidence::own(format!(r#"{{"message":{},"plan":{shown}}}"#, quote(sentence)), visit.host.now())
+/// Ends a tool call on a plan, with `remark` first. A call that `runs_it` fails where the plan has not succeeded.
+pub(super) fn reply<H: Host>(
+    visit: &Visit<H>,
+    plan: Plan,
+    view: View,
+    remark: &str,
+    runs_it: bool,
+) -> Result<Evidence, ToolError> {
+    let (state, shown) = (plan.state_at(visit.host.now()), view.json(visit, &plan));
+    let message = [remark, &sentence(visit, &plan, view.is_repeat)].concat();
+    visit.follow_up(plan);
+    if runs_it && matches!(state, State::Failed | State::Unknown) {
+        return Err(ToolError { plan: Some(shown), ..ToolError::new(state.name(), message) });
+    }
+    Ok(Evidence::own(format!(r#"{{"message":{},"plan":{shown}}}"#, quote(&message)), visit.host.now()))
 }

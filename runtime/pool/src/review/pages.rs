@@ -6,6 +6,7 @@ use super::html::Html;
 use super::sign_in::Session;
 use crate::http::Response;
 use crate::plans::people::Person;
+use crate::plans::store::Listed;
 use crate::plans::{Plan, State, view};
 use crate::pool::Visit;
 use crate::{Host, utc};
@@ -48,19 +49,15 @@ fn time(millis: u64) -> String {
     utc(millis)[..16].replace('T', " ") + " UTC"
 }
 
-pub(super) fn inbox<H: Host>(
-    visit: &Visit<H>,
-    session: &Session,
-    [waiting, unsettled, own]: &[Vec<Plan>; 3],
-) -> Response {
+pub(super) fn inbox<H: Host>(visit: &Visit<H>, session: &Session, [waiting, unsettled, own]: &[Listed; 3]) -> Response {
     let mut html = Html::default();
     html.add("<h1>Waiting for you</h1>", &[]);
-    if waiting.is_empty() {
+    if waiting.plans.is_empty() {
         html.add("<p class=faint>Nothing is waiting for your decision.", &[]);
     }
-    for (heading, plans) in [("", waiting), ("To settle", unsettled), ("Your plans", own)]
+    for (heading, Listed { plans, has_more }) in [("", waiting), ("To settle", unsettled), ("Your plans", own)]
         .into_iter()
-        .filter(|(_, plans)| !plans.is_empty())
+        .filter(|(_, listed)| !listed.plans.is_empty())
     {
         html.add(if heading.is_empty() { "{}<ul class=plans>" } else { "<h2>{}</h2><ul class=plans>" }, &[heading]);
         for plan in plans {
@@ -70,7 +67,7 @@ pub(super) fn inbox<H: Host>(
                 &[&plan.id, &title(plan), state, state, plan.term("user"), &time(plan.created)],
             );
         }
-        html.add("</ul>", &[]);
+        html.add(if *has_more { "</ul><p>There are more than these." } else { "</ul>" }, &[]);
     }
     page(visit, 200, "Plans", Some(session), html)
 }

@@ -10,6 +10,10 @@ use crate::world::{Quirk, REQUESTER};
 const OVER_HTTP: [Edit; 3] =
     [("mcp_invoke", "service_http"), ("bank pay", "bank POST /pay"), ("bank note", "bank POST /note")];
 const WITH_OUTPUT: Edit = ("mode: proposal,", "mode: proposal, output: {type: object, required: [receipt]},");
+const DISCOVER: [Edit; 2] = [
+    ("tools:", "tools:\n  help: {description: Helps., capability: help}"),
+    ("capabilities:", "capabilities:\n  help: {builtin: discover}"),
+];
 
 fn answers(status: u16, body: &str) -> Quirk {
     Quirk::Answers(status, body.into())
@@ -80,12 +84,8 @@ fn a_write_of_the_pipelines_own_is_not_reconciled_again() {
 fn a_change_to_an_installation_voids_cached_contexts_unless_it_failed() {
     let installing =
         [("mcp_invoke", "marketplace_installation"), ("bank pay", "bank suspend"), ("bank note", "bank resume")];
-    let discover = [
-        ("tools:", "tools:\n  help: {description: Helps., capability: help}"),
-        ("capabilities:", "capabilities:\n  help: {builtin: discover}"),
-    ];
     for (edits, status, lookups) in [(&installing[..], 500, 1), (&installing, 400, 0), (&[], 500, 0)] {
-        let mut story = pay(&[edits, &discover].concat(), answers(status, "")).0;
+        let mut story = pay(&[edits, &DISCOVER].concat(), answers(status, "")).0;
         story.given("PEOPLE");
         story.call(REQUESTER, json!({"name": "help"}));
         assert_eq!(story.given("PEOPLE").len(), lookups, "{status}");
@@ -164,4 +164,46 @@ fn the_pipeline_gets_a_result_digit_for_digit() {
     story.world().quirks.insert("BANK", Quirk::Answers(200, reply.into()));
     story.prepare("note", 5);
     assert_eq!(story.given("PIPELINE")[0]["args"]["result"].to_string(), r#"{"rate":1.0}"#);
+}
+
+#[test]
+fn an_approval_whose_write_does_not_succeed_is_a_tool_error() {
+    for (status, error) in [(200, Value::Null), (400, json!("failed")), (500, json!("unknown"))] {
+        let mut story = Story::new(&[]);
+        let plan = story.prepare("pay", 5);
+        story.world().quirks.insert("BANK", answers(status, r#"{"success":true}"#));
+        let request = story.begin_approval(REQUESTER, &plan);
+        let result = serde_json::from_str::<Value>(&story.finish(request).body).unwrap()["result"].take();
+        assert_eq!((result["isError"] == true, &result["_meta"]["poolc/plan"]["state"]), (status != 200, &error));
+    }
+}
+
+#[test]
+fn a_denied_plan_can_be_prepared_again_at_once_unless_it_has_a_key() {
+    for (meta, state) in [(json!({}), "pending"), (json!({"idempotencyKey": "k"}), "denied")] {
+        let (mut story, pay) = (Story::new(&[]), json!({"name": "pay", "arguments": {"amount": 5}, "_meta": meta}));
+        let plan = story.call(REQUESTER, pay.clone());
+        story.schedule.deploy(super::deployment(&[("bank pay", "bank wire")]));
+        assert_eq!(story.approve(REQUESTER, &plan)["state"], "denied");
+        assert_eq!(story.call(REQUESTER, pay)["state"], state);
+    }
+}
+
+#[test]
+fn a_refusal_loses_names_hosts_and_source_files() {
+    let internal = r#"capability=money.note (money.batch.failed) db.corp.example:5432 localhost:80 at=10.0.0.7, db.internal. "/app/orders.py", Main.scala:12"#;
+    let plain = "money.notes 12:30 2027-01-04T10:30:00.5-05:00 user.locale: 1.5 v1.2.3 /items/0 a@b.example max:5";
+    for (said, shown) in [(internal, ["[hidden]"; 8].join(" ")), (plain, plain.into())] {
+        let plan = pay(&[], answers(400, &json!({"error": said}).to_string())).1;
+        assert!(plan["detail"].as_str().unwrap().ends_with(&format!("400): {shown}.")), "{plan}");
+    }
+}
+
+#[test]
+fn discover_describes_an_action_by_its_tool_and_refuses_a_tool_that_is_not_there() {
+    let mut story = Story::new(&DISCOVER);
+    let [known, unknown] =
+        ["pay", "nope"].map(|tool| story.call(REQUESTER, json!({"name": "help", "arguments": {"tool": tool}})));
+    assert_eq!(known["structuredContent"]["open"][0]["description"], "Pays.");
+    assert_eq!((&unknown["isError"], &unknown["error"]), (&json!(true), &json!("unknown_tool")));
 }

@@ -159,3 +159,46 @@ fn a_confirmation_is_good_once_for_one_person_and_ten_minutes() {
     story.world().now += 1;
     assert_eq!(approve(&mut story, "second", &second)["error"], "confirmation_invalid");
 }
+
+#[test]
+fn a_long_list_starts_with_what_has_waited_longest_and_says_that_there_is_more() {
+    for (tool, first_amount, viewer) in [("pay", 500, "first"), ("note", 0, "second")] {
+        let mut story = Story::new(&[REVIEW_PAGE]);
+        story.world().quirks.insert("BANK", Quirk::Fails(Failure::Timeout));
+        let mut ids = Vec::new();
+        for count in 1..=51 {
+            story.world().now += MINUTE;
+            ids.push(story.prepare(tool, first_amount + count)["id"].as_str().unwrap().to_owned());
+            if count < 50 {
+                continue;
+            }
+            let page = story.page(viewer, &json!({"id": ""}), Value::Null).body;
+            let links = page.split("<li><a href=\"/review/").skip(1).filter_map(|rest| rest.split('"').next());
+            assert_eq!(
+                (Vec::from_iter(links.map(str::to_owned)), page.contains("There are more")),
+                (ids[..50].to_vec(), count > 50)
+            );
+            let [theirs, own] = [viewer, REQUESTER]
+                .map(|user| story.post("/plans", json!({"tenant": "default", "workspace": "default", "user": user})).1);
+            assert_eq!(theirs["more"], json!({"own": false, "waiting_for_you": count > 50 && tool == "pay"}));
+            assert_eq!((&own["more"]["own"], &own["plans"][0]["id"]), (&json!(count > 50), &json!(ids.last())));
+        }
+    }
+}
+
+#[test]
+fn an_audit_event_has_a_persons_reason_and_never_a_services() {
+    let mut story = Story::new(&[]);
+    let [rejected, unknown, refused] = [500, 5, 6].map(|amount| story.prepare("pay", amount));
+    story.on_behalf("first", &rejected, "decide", json!({"decision": "reject", "reason": "Too much."}));
+    for (plan, status) in [(&unknown, 500), (&refused, 400)] {
+        story.world().quirks.insert("BANK", Quirk::Answers(status, r#"{"error":"No funds."}"#.into()));
+        story.approve(REQUESTER, plan);
+    }
+    story.on_behalf("", &unknown, "settle", json!({"success": true, "reason": "In the ledger."}));
+    let noted = story.given("AUDIT").into_iter().filter(|event| !event["note"].is_null());
+    assert_eq!(
+        Value::from_iter(noted.map(|event| json!([event["event"], event["note"]]))),
+        json!([["rejected", "Too much."], ["executed", "In the ledger."]])
+    );
+}
