@@ -46,6 +46,8 @@ pub struct Classes<'t> {
     pub numbers: Range<u32>,
     pub single_texts: Range<u32>,
     pub texts: Range<u32>,
+    /// The empty string has a class in any case.
+    pub is_empty_text_marked: bool,
 }
 
 impl<'t> Marks<'t> {
@@ -77,6 +79,14 @@ impl Class<'_> {
             Self::Text { sample, .. } => Some(sample),
             _ => None,
         }
+    }
+
+    /// The prefix and the suffix of a class of many strings.
+    pub fn affixes(&self) -> Option<(&str, &str)> {
+        let Self::Text { sample, split, .. } = self else { return None };
+        let mut rest = sample[*split..].chars();
+        rest.next();
+        Some((&sample[..*split], rest.as_str()))
     }
 
     /// The least length in the class.
@@ -122,6 +132,7 @@ impl<'t> Classes<'t> {
             .zip(marks.lengths[1..].iter().chain([&u32::MAX]))
             .map(|(&start, &end)| start..end)
             .collect();
+        let is_empty_text_marked = marks.names.contains(&"") || marks.texts.iter().any(String::is_empty);
         let first_open = texts(&mut marks, &spans, copies, &mut all)?;
         let first_list = all.len() as u32;
         all.extend(spans.into_iter().map(Class::List).chain([Class::Object]));
@@ -130,7 +141,27 @@ impl<'t> Classes<'t> {
             numbers: first_number..first_text,
             single_texts: first_text..first_open,
             texts: first_text..first_list,
+            is_empty_text_marked,
         })
+    }
+
+    /// For each class, the first of its copies. Only a comparison of two inputs tells copies apart.
+    pub fn originals(&self) -> Vec<usize> {
+        let (mut originals, mut whole_and_fraction) = (Vec::<usize>::with_capacity(self.all.len()), [None; 2]);
+        for (at, class) in self.all.iter().enumerate() {
+            let is_like = |other: &Class| (other.affixes(), other.length()) == (class.affixes(), class.length());
+            originals.push(match class {
+                Class::Between(number) => {
+                    *whole_and_fraction[usize::from(number.kind() != Kind::Integer)].get_or_insert(at)
+                }
+                Class::Text { .. } if is_like(&self.all[at - 1]) => originals[at - 1],
+                _ => {
+                    whole_and_fraction = [None; 2];
+                    at
+                }
+            });
+        }
+        originals
     }
 
     pub fn object(&self) -> u32 {

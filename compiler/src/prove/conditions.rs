@@ -5,8 +5,9 @@ use poolc_engine::tables::*;
 
 use super::classes::Class;
 use super::diagram::{ALL, NONE, Set};
+use super::opaque::sought_item;
 use super::reader::Reader;
-use super::space::Var;
+use super::space::{Link, Var};
 use super::values::Source;
 
 /// An unrolled loop stays so far below the engine's limit on steps that it cannot fail on that.
@@ -19,7 +20,7 @@ pub struct Truth {
     pub fails: Set,
 }
 
-const FAILS: Truth = Truth { holds: NONE, fails: ALL };
+pub const FAILS: Truth = Truth { holds: NONE, fails: ALL };
 
 impl From<Set> for Truth {
     fn from(holds: Set) -> Self {
@@ -41,7 +42,7 @@ impl<'t> Reader<'_, 't> {
     pub fn truth(&mut self, expr: Id<Expr>) -> Truth {
         let tables = self.tables;
         self.count_node();
-        match tables[expr] {
+        let truth = match tables[expr] {
             Expr::Bool(truth) => truth.into(),
             Expr::Not(inner) => {
                 let inner = self.truth(inner);
@@ -70,14 +71,16 @@ impl<'t> Reader<'_, 't> {
                 _ => None,
             }),
             Expr::Loop(quantifier, range, predicate) => {
-                self.unrolled(quantifier, range, predicate).unwrap_or_else(|| self.opaque(expr, true))
+                self.unrolled(quantifier, range, predicate).unwrap_or_else(|| self.opaque_loop(expr, range))
             }
             _ => self.unary(expr, expr, |this, source| match source {
                 Source::Constant(value) => Some(value.as_bool().map_or(FAILS, Truth::from)),
                 &Source::Input(var) => Some(this.equals_any(var, &[true.into()]).into()),
                 _ => None,
             }),
-        }
+        };
+        self.note_meaning(expr, truth);
+        truth
     }
 
     pub fn count_node(&mut self) {
@@ -114,7 +117,7 @@ impl<'t> Reader<'_, 't> {
         Truth { holds: self.space.all(&holding), fails: self.space.all(&not_false) }
     }
 
-    fn merge(&mut self, parts: Vec<(Set, Truth)>) -> Truth {
+    pub fn merge(&mut self, parts: Vec<(Set, Truth)>) -> Truth {
         let (holds, fails): (Vec<_>, Vec<_>) = parts
             .into_iter()
             .map(|(case, it)| (self.space.and(case, it.holds), self.space.and(case, it.fails)))
@@ -167,7 +170,7 @@ impl<'t> Reader<'_, 't> {
     }
 
     /// Types have been checked, so an operand of the wrong kind occurs only in a call that an earlier gate denies.
-    fn compare(&mut self, comparison: Comparison, left: &Source<'t>, right: &Source<'t>) -> Option<Truth> {
+    pub fn compare(&mut self, comparison: Comparison, left: &Source<'t>, right: &Source<'t>) -> Option<Truth> {
         let holds = match (left, right) {
             (Source::Constant(a), Source::Constant(b)) => return Some(comparison.holds(a.order(b)).into()),
             (Source::Constant(_), _) => return self.compare(comparison.mirrored(), right, left),
@@ -197,7 +200,7 @@ impl<'t> Reader<'_, 't> {
         if !kinds(a).iter().all(is_exact) && !kinds(b).iter().all(is_exact) {
             return None;
         }
-        self.space.link(a, b);
+        self.space.link(Link { inputs: [a, b], is_ordered: !comparison.is_equality(), tables: self.tables });
         let Some(classes) = self.space.classes(a) else { return Some(NONE) };
         let range = if comparison.is_equality() { 1..classes.texts.end } else { classes.numbers.clone() };
         let pairs = range.clone().map(|value| {
@@ -242,20 +245,30 @@ impl<'t> Reader<'_, 't> {
                 let (holds, fails) = (self.space.any(&holding), self.space.any(&failing));
                 Truth { holds: self.space.without(holds, fails), fails }
             }
-            _ => self.binary(expr, item, container, |this, item, container| {
-                let Source::Constant(container) = container else { return None };
-                let values: Vec<_> = container
-                    .items()
-                    .iter()
-                    .cloned()
-                    .chain(container.entries().iter().map(|(key, _)| Value::Text(key.clone())))
-                    .collect();
-                match item {
-                    Source::Constant(item) => Some(values.contains(item).into()),
-                    &Source::Input(var) if values.iter().all(is_scalar) => Some(this.equals_any(var, &values).into()),
-                    _ => None,
-                }
-            }),
+            _ => self.binary(expr, item, container, Self::contains),
+        }
+    }
+
+    fn contains(&mut self, item: &Source<'t>, container: &Source<'t>) -> Option<Truth> {
+        let Source::Constant(container) = container else { return None };
+        let keys = container.entries().iter().map(|(key, _)| Value::Text(key.clone()));
+        let values: Vec<_> = container.items().iter().cloned().chain(keys).collect();
+        match item {
+            Source::Constant(item) => Some(values.contains(item).into()),
+            &Source::Input(var) if values.iter().all(is_scalar) => Some(self.equals_any(var, &values).into()),
+            _ => None,
+        }
+    }
+
+    /// A loop that only looks for one literal is read as `in` is.
+    fn opaque_loop(&mut self, expr: Id<Expr>, range: Id<Expr>) -> Truth {
+        match sought_item(self.tables, expr) {
+            Some((item, is_negated)) if self.input_of(range).is_some() => {
+                self.binary(expr, item, range, |this, item, range| {
+                    this.contains(item, range).map(|found| if is_negated { this.negation(found) } else { found })
+                })
+            }
+            _ => self.opaque(expr, true),
         }
     }
 

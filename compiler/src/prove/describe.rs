@@ -1,26 +1,48 @@
-//! A set, in words.
+//! A set, as a few cases with a few facts each.
 
-use poolc_engine::Value;
 use poolc_engine::tables::*;
 
-use super::classes::{Class, Classes};
-use super::diagram::{NONE, Set};
+use super::diagram::{ALL, NONE, Set};
 use super::model::Model;
-use super::space::{INSTALLATIONS, Input, LINK_STATES, OTHER_KEY, Var};
+use super::space::{Input, Link, Var};
 
 const MOST_CASES: usize = 12;
-const MOST_NAMED: usize = 12;
 
-/// For some variables, the values that each may have.
-type Case = Vec<(Var, Vec<bool>)>;
+/// The tightest come first.
+const ORDERINGS: [Comparison; 6] = {
+    use Comparison::*;
+    [Equal, Less, Greater, AtMost, AtLeast, NotEqual]
+};
+
+#[derive(Clone)]
+struct Fact {
+    topic: Topic,
+    holds: Set,
+}
+
+#[derive(Clone)]
+enum Topic {
+    /// The values that a variable may have. The copies of a class go together.
+    Values(Var, Vec<bool>),
+    /// Which pair, and which of its comparisons.
+    Comparison(usize, usize),
+}
+
+/// Two inputs, and where each comparison of them is true.
+struct Pair {
+    inputs: [Var; 2],
+    comparisons: Vec<(Comparison, Set)>,
+}
 
 impl Model<'_> {
     /// Cases, each with facts that must all be so. Among the calls in `given`, the set has exactly those that meet some case.
     /// A case with no facts is met by all. Past a dozen cases, the last says that there are more.
     pub fn describe(&mut self, set: Set, given: Set) -> Vec<Vec<String>> {
+        let (coherent, pairs) = (self.coherent(given), self.pairs());
+        let given = if self.space.and(set, coherent) == NONE { given } else { coherent };
         let (outside, mut left, mut cases) = (self.space.without(given, set), self.space.and(set, given), Vec::new());
         while left != NONE && cases.len() < MOST_CASES && !self.space.is_exhausted() {
-            let case = self.widest_case(left, outside);
+            let Some(case) = self.widest_case(left, outside, &pairs) else { break };
             let covered = self.members(&case);
             left = self.space.without(left, covered);
             cases.push((case, covered));
@@ -34,225 +56,153 @@ impl Model<'_> {
                 cases.remove(at);
             }
         }
-        cases.sort_by_key(|(case, _)| (case.len(), Vec::from_iter(case.iter().map(|(var, _)| *var))));
-        let mut described: Vec<_> = cases.iter().map(|(case, _)| self.facts(case, given)).collect();
+        let subject = |fact: &Fact| match fact.topic {
+            Topic::Values(var, _) => var,
+            Topic::Comparison(pair, _) => pairs[pair].inputs[0],
+        };
+        cases.iter_mut().for_each(|(case, _)| case.sort_by_key(subject));
+        cases.sort_by_key(|(case, _)| (case.len(), Vec::from_iter(case.iter().map(subject))));
+        let mut described: Vec<_> = cases.iter().map(|(case, _)| self.in_words(case, given, &pairs)).collect();
         if left != NONE || self.space.is_exhausted() {
             described.push(vec!["in further cases".into()]);
         }
         described
     }
 
-    fn members(&mut self, case: &[(Var, Vec<bool>)]) -> Set {
-        let each: Vec<_> = case
-            .iter()
-            .map(|(var, values)| self.space.among(*var, (0..).zip(values).filter(|it| *it.1).map(|it| it.0)))
-            .collect();
+    /// Without the assignments that no call has and that would need facts of their own: a field of what is no object,
+    /// and an opaque test that disagrees with what is known of its value.
+    fn coherent(&mut self, given: Set) -> Set {
+        let mut each = vec![given, self.agreeing_meanings()];
+        for var in 0..self.space.vars.len() {
+            if let Input::Field(parent, _) = self.space.vars[var].input {
+                let (is_object, is_absent) = (self.space.is_object(parent), self.space.is_absent(var));
+                each.push(self.space.or(is_object, is_absent));
+            }
+        }
         self.space.all(&each)
     }
 
-    fn values(&mut self, set: Set, var: Var) -> Vec<bool> {
-        let (level, size) = (self.space.vars[var].level, self.space.vars[var].size);
-        self.space.values(set, level, size)
+    fn pairs(&mut self) -> Vec<Pair> {
+        let (links, mut pairs) = (self.space.links.clone(), Vec::<Pair>::new());
+        for &Link { inputs: [a, b], .. } in &links {
+            let is_same = |inputs: [Var; 2]| inputs == [a, b] || inputs == [b, a];
+            if a == b || pairs.iter().any(|pair| is_same(pair.inputs)) {
+                continue;
+            }
+            let same: Vec<_> = links.iter().filter(|link| is_same(link.inputs)).collect();
+            let sides: Vec<_> = (0..self.sides.len())
+                .filter(|&at| same.iter().any(|link| std::ptr::eq(link.tables, self.sides[at].tables)))
+                .collect();
+            let is_ordered = same.iter().any(|link| link.is_ordered);
+            let comparisons = ORDERINGS.into_iter().filter(|it| is_ordered || it.is_equality()).map(|comparison| {
+                // Where the sides have different defaults, it has to be true with either.
+                let each: Vec<_> = sides.iter().map(|&side| self.comparing(side, comparison, [a, b])).collect();
+                (comparison, self.space.all(&each))
+            });
+            pairs.push(Pair { inputs: [a, b], comparisons: comparisons.collect() });
+        }
+        pairs
     }
 
-    /// Starts from one call, drops each fact that is not needed to stay clear of `outside`, and loosens the rest.
-    fn widest_case(&mut self, inside: Set, outside: Set) -> Case {
-        let start = self.smallest(inside).into_iter().enumerate();
-        let mut case: Case = start
-            .map(|(var, value)| (var, (0..self.space.vars[var].size).map(|each| each == value).collect()))
-            .collect();
+    /// Where a condition that compared two inputs so would be true.
+    fn comparing(&mut self, side: usize, comparison: Comparison, inputs: [Var; 2]) -> Set {
+        let Some(mut reader) = self.reader(side) else { return ALL };
+        let ([lefts, rights], mut each) = (inputs.map(|var| reader.reading(var)), Vec::new());
+        for (left, right) in lefts.iter().flat_map(|left| rights.iter().map(move |right| (left, right))) {
+            let truth = reader.compare(comparison, &left.1, &right.1);
+            each.extend(truth.map(|truth| reader.space.all(&[left.0, right.0, truth.holds])));
+        }
+        self.space.any(&each)
+    }
+
+    fn members(&mut self, case: &[Fact]) -> Set {
+        self.space.all(&Vec::from_iter(case.iter().map(|fact| fact.holds)))
+    }
+
+    fn having(&mut self, var: Var, values: Vec<bool>) -> Fact {
+        let holds = self.space.among(var, (0..).zip(&values).filter(|it| *it.1).map(|it| it.0));
+        Fact { topic: Topic::Values(var, values), holds }
+    }
+
+    /// Which values a variable has somewhere in the set, with all the copies of each.
+    fn values(&mut self, set: Set, var: Var) -> Vec<bool> {
+        let (level, size) = (self.space.vars[var].level, self.space.vars[var].size);
+        let mut found = self.space.values(set, level, size);
+        let Some(originals) = self.space.vars[var].classes.as_ref().map(|classes| classes.originals()) else {
+            return found;
+        };
+        originals.iter().enumerate().for_each(|(copy, &original)| found[original] |= found[copy]);
+        originals.into_iter().map(|original| found[original]).collect()
+    }
+
+    /// Starts from all that can be said of one call. `None` if even that does not keep it apart from `outside`.
+    fn widest_case(&mut self, inside: Set, outside: Set, pairs: &[Pair]) -> Option<Vec<Fact>> {
+        let (mut own, mut call) = (Vec::new(), Vec::new());
+        for (var, value) in self.smallest(inside).into_iter().enumerate() {
+            let exactly = self.space.among(var, [value]);
+            let values = self.values(exactly, var);
+            own.push(self.having(var, values));
+            call.push(exactly);
+        }
+        let call = self.space.all(&call);
+        let compared = pairs.iter().enumerate().filter_map(|(at, pair)| {
+            let tightest = pair.comparisons.iter().position(|&(_, holds)| self.space.and(holds, call) != NONE)?;
+            Some(Fact { topic: Topic::Comparison(at, tightest), holds: pair.comparisons[tightest].1 })
+        });
+        let compared: Vec<_> = compared.collect();
+        let mut starts = vec![[&compared[..], &own].concat()];
+        let start = self.members(&starts[0]);
+        if self.space.and(start, outside) != NONE {
+            return None;
+        }
+        // Facts about two inputs can imply a comparison, and the reverse, so either is tried as the one that stays.
+        starts.extend((!compared.is_empty()).then(|| [own, compared].concat()));
+        starts.into_iter().map(|start| self.widened(start, outside, pairs)).min_by_key(Vec::len)
+    }
+
+    /// Drops each fact that is not needed to stay clear of `outside`, the last first, and loosens the rest.
+    fn widened(&mut self, mut case: Vec<Fact>, outside: Set, pairs: &[Pair]) -> Vec<Fact> {
         for is_loosening in [false, true] {
             for at in (0..case.len()).rev() {
-                let (var, values) = case.remove(at);
+                let fact = case.remove(at);
                 let others = self.members(&case);
                 let threat = self.space.and(others, outside);
                 if threat != NONE {
-                    case.insert(
-                        at,
-                        (
-                            var,
-                            if is_loosening {
-                                self.values(threat, var).into_iter().map(|bad| !bad).collect()
-                            } else {
-                                values
-                            },
-                        ),
-                    );
+                    case.insert(at, if is_loosening { self.loosened(fact, threat, pairs) } else { fact });
                 }
             }
         }
         case
     }
 
-    fn facts(&mut self, case: &Case, given: Set) -> Vec<String> {
-        let facts = case.iter().enumerate().map(|(at, (var, values))| {
-            // Values that cannot occur here may be counted either way, whichever reads better.
-            let others = self.members(&[&case[..at], &case[at + 1..]].concat());
-            let context = self.space.and(others, given);
-            let choices: Vec<_> = self
-                .values(context, *var)
-                .into_iter()
-                .zip(values)
-                .map(|(occurs, &is_in)| occurs.then_some(is_in))
-                .collect();
-            self.fact(*var, &choices)
+    fn loosened(&mut self, fact: Fact, threat: Set, pairs: &[Pair]) -> Fact {
+        match fact.topic {
+            Topic::Values(var, _) => {
+                let harmless = self.values(threat, var).into_iter().map(|is_harmful| !is_harmful).collect();
+                self.having(var, harmless)
+            }
+            Topic::Comparison(pair, own) => {
+                let looser = pairs[pair].comparisons.iter().enumerate().skip(own + 1).find(|&(_, &(_, holds))| {
+                    self.space.without(fact.holds, holds) == NONE && self.space.and(holds, threat) == NONE
+                });
+                looser.map_or(fact, |(at, &(_, holds))| Fact { topic: Topic::Comparison(pair, at), holds })
+            }
+        }
+    }
+
+    fn in_words(&mut self, case: &[Fact], given: Set, pairs: &[Pair]) -> Vec<String> {
+        let facts = case.iter().enumerate().map(|(at, fact)| match &fact.topic {
+            &Topic::Comparison(pair, at) => self.comparison_in_words(pairs[pair].comparisons[at].0, pairs[pair].inputs),
+            Topic::Values(var, values) => {
+                // Values that cannot occur here may be counted either way, whichever reads better.
+                let others = self.members(&[&case[..at], &case[at + 1..]].concat());
+                let context = self.space.and(others, given);
+                let occurring = self.values(context, *var).into_iter();
+                let choices: Vec<_> = occurring.zip(values).map(|(occurs, &is_in)| occurs.then_some(is_in)).collect();
+                self.values_in_words(*var, &choices)
+            }
         });
         facts.collect()
-    }
-
-    fn fact(&self, var: Var, choices: &[Option<bool>]) -> String {
-        let entry = &self.space.vars[var];
-        let named = |names: &[&str]| {
-            either(names.iter().zip(choices).filter(|it| *it.1 == Some(true)).map(|it| it.0.to_string()))
-        };
-        let not = if choices.get(1) == Some(&Some(true)) { "" } else { "not " };
-        match (&entry.input, &entry.classes) {
-            (Input::Member(Catalog::Connectors, name), _) => format!("{name} is {}", named(&LINK_STATES)),
-            (Input::Member(catalog @ (Catalog::Roles | Catalog::Scopes), name), _) => {
-                format!("with{} the {} {name}", if not.is_empty() { "" } else { "out" }, catalog.noun())
-            }
-            (Input::Member(catalog, name), _) => format!("the {} {name} is {not}enabled", catalog.noun()),
-            (Input::Installation, _) => format!("the installation is {}", named(&INSTALLATIONS)),
-            (Input::Delegated(name), _) => format!("{name} is {not}delegated"),
-            (Input::Opaque { label, .. }, _) => format!("`{label}` is {}", named(&["false", "true", "failing"])),
-            (Input::Root(Variable::Tier), Some(classes)) => {
-                let rank =
-                    |name: &&str| self.sides.iter().rev().find_map(|side| side.tables.member(Catalog::Tiers, name));
-                let mut tiers: Vec<_> = classes
-                    .all
-                    .iter()
-                    .zip(choices)
-                    .filter(|it| *it.1 == Some(true))
-                    .map(|it| it.0.text().filter(|name| rank(name).is_some()))
-                    .collect();
-                tiers.sort_by_key(|name| (name.is_none(), name.as_ref().and_then(rank)));
-                tiers.dedup();
-                format!("on {}", either(tiers.into_iter().map(|name| name.unwrap_or("an undeclared tier").into())))
-            }
-            (Input::Field(parent, OTHER_KEY), _) => format!(
-                "{} has {} undeclared key",
-                self.space.path(*parent),
-                if choices[0] == Some(true) { "no" } else { "an" }
-            ),
-            (_, Some(classes)) => {
-                let (inside, outside) =
-                    (self.phrases(var, classes, choices, true), self.phrases(var, classes, choices, false));
-                // Outside a list of strings there is no way to say it but the negation.
-                let is_unsayable = |phrases: &[String]| phrases.iter().any(|phrase| phrase.contains("another"));
-                let is_negated = (is_unsayable(&outside), outside.len()) < (is_unsayable(&inside), inside.len());
-                format!(
-                    "{} is {}{}",
-                    self.space.path(var),
-                    if is_negated { "not " } else { "" },
-                    either(if is_negated { outside } else { inside })
-                )
-            }
-            _ => String::new(),
-        }
-    }
-
-    /// The values whose choice is `wanted`.
-    fn phrases(&self, var: Var, classes: &Classes, choices: &[Option<bool>], wanted: bool) -> Vec<String> {
-        let is_linked =
-            (0..self.space.vars.len()).any(|other| other != var && self.space.leader(other) == self.space.leader(var));
-        let part = |range: std::ops::Range<u32>| range.map(|at| (&classes.all[at as usize], choices[at as usize]));
-        let is_whole = |range| part(range).all(|(_, choice)| choice != Some(!wanted));
-        let mut phrases = intervals(&part(classes.numbers.clone()).collect::<Vec<_>>(), wanted);
-        let opens = || part(classes.single_texts.end..classes.texts.end);
-        let has_open = |text: &str| {
-            opens().any(|(class, choice)| {
-                choice == Some(wanted)
-                    && matches!(class, Class::Text { sample, split, .. } if is_affixed(sample, *split, text))
-            })
-        };
-        for (at, class) in (0..)
-            .zip(&classes.all)
-            .filter(|&(at, _)| choices[at as usize] == Some(wanted) && !classes.numbers.contains(&at))
-        {
-            let phrase = match class {
-                Class::Absent => "absent".into(),
-                Class::Object => "an object".into(),
-                Class::List(_) if is_whole(classes.lists()) => "a list".into(),
-                Class::List(lengths) => format!("a list of {} items", span(lengths)),
-                _ if classes.texts.contains(&at) && is_whole(classes.texts.clone()) => "a string".into(),
-                Class::Exactly(Value::Text(text)) if has_open(text) => continue,
-                Class::Exactly(value) | Class::Between(value) => value.to_json(),
-                Class::Text { sample, split, lengths } => {
-                    let (prefix, mut rest) = (&sample[..*split], sample[*split..].chars());
-                    let filler = rest.next().filter(|_| is_linked).unwrap_or('*');
-                    let length_matters =
-                        opens().any(|(other, choice)| choice == Some(!wanted) && other.text() == Some(sample));
-                    let form = match format!("{prefix}{filler}{}", rest.as_str()) {
-                        bare if bare == "*" && length_matters => "a string".into(),
-                        bare if bare == "*" => "another string".into(),
-                        form => format!("like {}", Value::from(form)),
-                    };
-                    if length_matters { format!("{form} of {} characters", span(lengths)) } else { form }
-                }
-            };
-            if !phrases.contains(&phrase) {
-                phrases.push(phrase);
-            }
-        }
-        phrases
-    }
-}
-
-/// Whether a string has a sample's prefix and suffix, of which it has at least one.
-fn is_affixed(sample: &str, split: usize, text: &str) -> bool {
-    let (prefix, mut rest) = (&sample[..split], sample[split..].chars());
-    rest.next();
-    prefix.len() + rest.as_str().len() > 0 && text.starts_with(prefix) && text.ends_with(rest.as_str())
-}
-
-fn span(lengths: &std::ops::Range<u32>) -> String {
-    match lengths.end {
-        u32::MAX => format!("{} or more", lengths.start),
-        end if end == lengths.start + 1 => lengths.start.to_string(),
-        end => format!("{} to {}", lengths.start, end - 1),
-    }
-}
-
-fn intervals(numbers: &[(&Class, Option<bool>)], wanted: bool) -> Vec<String> {
-    let mark = |at: usize| if let Class::Exactly(value) = numbers[at].0 { Some(value) } else { None };
-    let (mut phrases, mut at) = (Vec::new(), 0);
-    while let Some(first) = (at..numbers.len()).find(|&at| numbers[at].1 == Some(wanted)) {
-        at = (first..numbers.len()).find(|&at| numbers[at].1 == Some(!wanted)).unwrap_or(numbers.len());
-        let last = (first..at).rfind(|&at| numbers[at].1 == Some(wanted)).unwrap_or(first);
-        let below = (0..first).rfind(|&at| numbers[at].1 == Some(!wanted));
-        // A bound is the nearest mark between what is wanted and what is not.
-        let low = below.map(|below| {
-            mark(first)
-                .map(|it| format!("at least {it}"))
-                .or_else(|| (below..first).rev().find_map(mark).map(|it| format!("above {it}")))
-        });
-        let high = (at < numbers.len()).then(|| {
-            mark(last)
-                .map(|it| format!("at most {it}"))
-                .or_else(|| (last..=at).find_map(mark).map(|it| format!("below {it}")))
-        });
-        phrases.push(match (low, high) {
-            _ if let Some(only) = mark(first).filter(|_| first == last) => only.to_json(),
-            (Some(None), _) | (_, Some(None)) => {
-                format!("a number like {}", Value::number(numbers[first].0.number().unwrap_or(0.0)))
-            }
-            (None, None) => "a number".into(),
-            (low, high) => [low, high].into_iter().flatten().flatten().collect::<Vec<_>>().join(" and "),
-        });
-    }
-    phrases
-}
-
-/// "a, b or c".
-fn either(items: impl IntoIterator<Item = String>) -> String {
-    let mut items: Vec<_> = items.into_iter().collect();
-    if items.len() > MOST_NAMED {
-        let more = items.split_off(MOST_NAMED - 1).len();
-        items.push(format!("{more} more"));
-    }
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
-        _ => items.concat(),
     }
 }
 

@@ -9,6 +9,8 @@ mod describe;
 mod diagram;
 mod invariants;
 mod model;
+mod opaque;
+mod phrases;
 mod reader;
 mod samples;
 mod schemas;

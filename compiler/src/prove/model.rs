@@ -5,6 +5,7 @@ use poolc_engine::tables::*;
 
 use super::conditions::Truth;
 use super::diagram::{ALL, NONE, Set};
+use super::opaque::agreeing_thresholds;
 use super::reader::{Reader, Side};
 use super::schemas::{Detail, survey_differences};
 use super::space::{Input, LINK_STATES, Space, Var};
@@ -118,6 +119,7 @@ impl<'t> Model<'t> {
             capability: &side.tables[side.capability?],
             locals: Vec::new(),
             unrolling: 0,
+            last_opaque: None,
         })
     }
 
@@ -137,7 +139,8 @@ impl<'t> Model<'t> {
         parts
     }
 
-    /// Identity is always text, and an item that stands for a list's items is never absent.
+    /// Identity is always text, an item that stands for a list's items is never absent, and tests of one computed
+    /// number agree with each other.
     fn possible(&mut self) -> Set {
         let each = (0..self.space.vars.len()).map(|var| match self.space.vars[var].input {
             Input::Root(Variable::Args | Variable::Attributes) => {
@@ -150,7 +153,8 @@ impl<'t> Model<'t> {
             Input::Item(_) => self.space.range(var, |classes| 1..classes.object() + 1),
             _ => ALL,
         });
-        let each: Vec<_> = each.collect();
+        let mut each: Vec<_> = each.collect();
+        each.push(agreeing_thresholds(&mut self.space));
         self.space.all(&each)
     }
 

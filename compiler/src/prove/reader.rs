@@ -4,6 +4,7 @@ use poolc_engine::tables::*;
 use poolc_engine::{Value, fill_defaults};
 
 use super::classes::Class;
+use super::conditions::Truth;
 use super::diagram::{NONE, Set};
 use super::space::{Input, Space, Var};
 use crate::schema::View;
@@ -27,6 +28,8 @@ pub struct Reader<'s, 't> {
     pub locals: Vec<Value<'t>>,
     /// How many more nodes the loop that is being unrolled may take. 0 means that it must be left opaque.
     pub unrolling: usize,
+    /// The last test that was given a variable, and what that variable says of it.
+    pub last_opaque: Option<(Id<Expr>, Truth)>,
 }
 
 impl<'t> Side<'t> {

@@ -138,7 +138,10 @@ impl<'t> Sampler<'t> {
         }
         let hint = self.hint(|hint| hint.as_f64().is_some()).and_then(|hint| hint.as_f64()).unwrap_or(1.0);
         let (small, spread) = (f64::from(self.rng.i32(-2..10)), hint * self.rng.f64() * 2.0);
-        let wish = self.pick(&[0.0, small, small, hint, hint + 1.0, hint - 1.0, spread, -limit, limit]).unwrap_or(0.0);
+        // A product reaches a limit with factors that are much smaller.
+        let factor = spread.abs().sqrt();
+        let wishes = [0.0, small, small, hint, hint + 1.0, hint - 1.0, spread, factor, -limit, limit];
+        let wish = self.pick(&wishes).unwrap_or(0.0);
         let whole = wish.round().max(low.ceil()).min(high.floor());
         let fraction = if self.is_wild { (wish + 0.5).max(low).min(high) } else { low.midpoint(high) };
         self.multiple(view, if kind == Kind::Integer && whole >= low { whole } else { fraction })

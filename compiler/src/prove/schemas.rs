@@ -2,7 +2,8 @@
 //!
 //! A property that no condition reads, and on which both sides agree, gets no variable: it is taken to fit. That only
 //! adds calls, the same ones to each side, as long as the property's failure would fail the whole schema. Below `not`,
-//! `anyOf`, `oneOf` and `if` it might not, so there every property gets one.
+//! `anyOf`, `oneOf` and `if` it might not, so there every property gets one, unless `type` leaves lists and objects
+//! only one branch each.
 
 use poolc_engine::tables::*;
 use poolc_engine::{Value, validate};
@@ -138,7 +139,13 @@ impl<'t> Reader<'_, 't> {
                 (ALL, self.space.all(&all))
             }
             Keyword::AnyOf(branches) | Keyword::OneOf(branches) => {
-                let branches = each(self, branches, Detail::Everything);
+                let is_plain = |kind| {
+                    let refuses = |it: &Keyword| matches!(it, Keyword::Type(kinds) if !kinds.has(kind));
+                    tables.only_branch(branches, kind).is_some()
+                        || tables[branches].iter().all(|&branch| tables[branch].iter().any(refuses))
+                };
+                let is_plain = is_plain(Kind::Array) && is_plain(Kind::Object);
+                let branches = each(self, branches, if is_plain { detail } else { Detail::Everything });
                 let (once, twice) = self.space.once_and_twice(&branches);
                 (ALL, if let Keyword::AnyOf(_) = keyword { once } else { self.space.without(once, twice) })
             }

@@ -6,11 +6,12 @@
 use std::ops::{Deref, DerefMut, Range};
 use std::rc::Rc;
 
-use poolc_engine::tables::{Catalog, Variable};
+use poolc_engine::tables::{Catalog, Tables, Variable};
 use rustc_hash::FxHashMap;
 
 use super::classes::{Class, Classes, Marks};
 use super::diagram::{ALL, Diagrams, NONE, Set};
+use super::opaque::OpaqueTests;
 
 /// Diagrams recurse once for each variable.
 const MOST_VARIABLES: usize = 20_000;
@@ -32,7 +33,7 @@ pub enum Input<'t> {
     Installation,
     /// Whether the installation's patterns cover this capability.
     Delegated(&'t str),
-    /// False, true or failing: something that the prover does not look into.
+    /// False, true or, where it can be, failing: something that the prover does not look into.
     Opaque {
         label: String,
         identity: String,
@@ -57,11 +58,22 @@ pub struct Entry<'t> {
     pub size: u32,
 }
 
+/// Two inputs that a registry compares with each other.
+#[derive(Clone, Copy)]
+pub struct Link<'t> {
+    pub inputs: [Var; 2],
+    /// Whether it asks which is greater.
+    pub is_ordered: bool,
+    pub tables: &'t Tables,
+}
+
 pub struct Space<'t> {
     diagrams: Diagrams,
     pub vars: Vec<Entry<'t>>,
     /// The variable at each level. Empty during the survey.
     pub order: Vec<Var>,
+    pub links: Vec<Link<'t>>,
+    pub opaque: OpaqueTests,
     ids: FxHashMap<Input<'t>, Var>,
     surveying: bool,
 }
@@ -86,6 +98,8 @@ impl<'t> Space<'t> {
             diagrams: Diagrams::new(steps),
             vars: Vec::with_capacity(16),
             order: Vec::new(),
+            links: Vec::new(),
+            opaque: OpaqueTests::default(),
             ids: FxHashMap::default(),
             surveying: true,
         }
@@ -113,8 +127,8 @@ impl<'t> Space<'t> {
         }
         let size = match input {
             Input::Member(Catalog::Connectors, _) => LINK_STATES.len(),
-            Input::Installation | Input::Opaque { .. } => 3,
-            Input::Member(..) | Input::Delegated(_) => 2,
+            Input::Installation => INSTALLATIONS.len(),
+            Input::Member(..) | Input::Delegated(_) | Input::Opaque { .. } => 2,
             _ => 0,
         };
         self.ids.insert(input.clone(), var);
@@ -133,6 +147,19 @@ impl<'t> Space<'t> {
         var
     }
 
+    pub fn is_surveying(&self) -> bool {
+        self.surveying
+    }
+
+    /// Gives an opaque variable its third value.
+    pub fn let_fail(&mut self, var: Var) {
+        if self.surveying {
+            self.vars[var].size = 3;
+        } else if self.vars[var].size < 3 {
+            self.give_up();
+        }
+    }
+
     pub fn mark(&mut self, var: Var, note: impl FnOnce(&mut Marks<'t>)) {
         if self.surveying {
             note(&mut self.vars[var].marks);
@@ -146,9 +173,12 @@ impl<'t> Space<'t> {
         var
     }
 
-    pub fn link(&mut self, a: Var, b: Var) {
-        let (a, b) = (self.leader(a), self.leader(b));
-        self.vars[a.max(b)].leader = a.min(b);
+    pub fn link(&mut self, link: Link<'t>) {
+        if self.surveying {
+            let [a, b] = link.inputs.map(|var| self.leader(var));
+            self.vars[a.max(b)].leader = a.min(b);
+            self.links.push(link);
+        }
     }
 
     /// Variables go in the order of first mention, which keeps those of one condition together.

@@ -1,13 +1,11 @@
-//! Where the value of an expression comes from, and the variables that stand for what is opaque.
+//! Where the value of an expression comes from.
 
 use poolc_engine::tables::*;
 use poolc_engine::{Context, Evaluator, Origin, Value};
 
-use super::conditions::Truth;
 use super::diagram::{ALL, Set};
 use super::reader::Reader;
 use super::space::{Input, Var};
-use crate::spell;
 
 /// Past this many cases, a value is opaque.
 const MOST_CASES: usize = 64;
@@ -46,11 +44,7 @@ impl<'t> Reader<'_, 't> {
                 only(Source::Constant(value))
             }
             Expr::Local(depth) => only(Source::Constant(self.locals[self.locals.len() - 1 - depth as usize].clone())),
-            Expr::Variable(Variable::Channel) => {
-                let (absent, channel) = (self.space.is(Input::Installation, 0), self.root(Variable::Channel));
-                vec![(absent, Source::Constant("".into())), (self.space.not(absent), Source::Input(channel))]
-            }
-            Expr::Variable(variable) => only(Source::Input(self.root(variable))),
+            Expr::Variable(variable) => self.variable(variable),
             Expr::Field(object, name) => self.flat_map(object, |this, object| this.field(object, &tables[name])),
             Expr::Index(table, key)
                 if self.locals.is_empty()
@@ -101,9 +95,34 @@ impl<'t> Reader<'_, 't> {
         if cases.len() > MOST_CASES { only(Source::Opaque { can_fail: true }) } else { cases }
     }
 
-    fn flat_map(&mut self, operand: Id<Expr>, mut each: impl FnMut(&mut Self, &Source<'t>) -> Cases<'t>) -> Cases<'t> {
+    fn variable(&mut self, variable: Variable) -> Cases<'t> {
+        if variable != Variable::Channel {
+            return vec![(ALL, Source::Input(self.root(variable)))];
+        }
+        let (absent, channel) = (self.space.is(Input::Installation, 0), self.root(variable));
+        vec![(absent, Source::Constant("".into())), (self.space.not(absent), Source::Input(channel))]
+    }
+
+    /// What a condition gets that reads this input: the input itself, a default, or a failure.
+    pub fn reading(&mut self, var: Var) -> Cases<'t> {
+        match self.space.vars[var].input {
+            Input::Root(variable) => self.variable(variable),
+            Input::Field(parent, name) => {
+                let objects = self.reading(parent);
+                self.expand(objects, |this, object| this.field(object, name))
+            }
+            _ => vec![(ALL, Source::Input(var))],
+        }
+    }
+
+    fn flat_map(&mut self, operand: Id<Expr>, each: impl FnMut(&mut Self, &Source<'t>) -> Cases<'t>) -> Cases<'t> {
+        let outer = self.cases(operand);
+        self.expand(outer, each)
+    }
+
+    fn expand(&mut self, all: Cases<'t>, mut each: impl FnMut(&mut Self, &Source<'t>) -> Cases<'t>) -> Cases<'t> {
         let (mut cases, mut failures) = (Vec::new(), Vec::new());
-        for (outer, source) in self.cases(operand) {
+        for (outer, source) in all {
             let inner = if let Source::Failure = source { vec![(ALL, source)] } else { each(self, &source) };
             for (case, source) in inner {
                 let case = self.space.and(outer, case);
@@ -159,8 +178,14 @@ impl<'t> Reader<'_, 't> {
         let tables = self.tables;
         self.unrolling = 0;
         let (mut failures, mut operands) = (Vec::new(), Vec::new());
+        let refuses_null = matches!(tables[expr], Expr::Convert(..) | Expr::Negate(_));
         for (case, source) in tables[expr].operands(tables).flat_map(|operand| self.cases(operand)).collect::<Vec<_>>()
         {
+            // `dyn` hides from the checker that a value can be null.
+            if refuses_null && let Source::Input(var) = source {
+                let is_null = self.equals_any(var, &[Value::Null]);
+                failures.push(self.space.and(case, is_null));
+            }
             if let Source::Failure = source { failures.push(case) } else { operands.push(source) }
         }
         if !reads_anything(tables, expr) {
@@ -168,16 +193,19 @@ impl<'t> Reader<'_, 't> {
             let value = Evaluator::without_call(tables, &context).value(expr, None).map(|value| value.to_static());
             return vec![(ALL, value.map_or(Source::Failure, Source::Constant))];
         }
-        let is_number = |source: &Source| match source {
+        let is_safe_number = |source: &Source| match source {
             &Source::Input(var) => {
                 self.kinds(var).listed().all(|kind| matches!(kind, Kind::Null | Kind::Integer | Kind::Number))
             }
-            Source::Constant(value) => value.as_f64().is_some(),
+            // The least `int` has no negation.
+            Source::Constant(value) => value.as_f64().is_some() && !matches!(value, Value::Int(i64::MIN)),
             other => matches!(other, Source::Length(_)),
         };
         let is_total = match tables[expr] {
             Expr::List(_) | Expr::Set(_) | Expr::Size(_) | Expr::LowerAscii(_) => true,
-            Expr::Convert(Conversion::Double | Conversion::Text, _) | Expr::Negate(_) => operands.iter().all(is_number),
+            Expr::Convert(Conversion::Double | Conversion::Text, _) | Expr::Negate(_) => {
+                operands.iter().all(is_safe_number)
+            }
             // Joining strings or lists cannot fail, and nor can adding doubles.
             Expr::Arithmetic(_, a, b) => [a, b].iter().any(|&it| {
                 matches!(
@@ -192,47 +220,6 @@ impl<'t> Reader<'_, 't> {
             (self.space.not(fails), Source::Opaque { can_fail: !is_total || operands.iter().any(Source::can_fail) }),
             (fails, Source::Failure),
         ]
-    }
-
-    /// A variable for the value of a whole condition.
-    pub fn opaque(&mut self, expr: Id<Expr>, can_fail: bool) -> Truth {
-        self.unrolling = 0;
-        let input = Input::Opaque { label: spell::expr(self.tables, expr), identity: self.dependencies(expr) };
-        let var = self.space.var(input);
-        Truth { holds: self.space.among(var, [1]), fails: self.space.among(var, can_fail.then_some(2)) }
-    }
-
-    /// All but the raw inputs and its own text that an expression's value depends on.
-    pub fn dependencies(&mut self, expr: Id<Expr>) -> String {
-        let tables = self.tables;
-        let declared = |catalog| format!("{:?}", tables.texts(tables.catalog(catalog)).collect::<Vec<_>>());
-        let granting =
-            |this: &Self, scope| format!("{:?}", this.granting(scope).collect::<std::collections::BTreeSet<_>>());
-        if let Some(var) = self.input_of(expr) {
-            self.space.vars[var].is_read_opaquely = true;
-            return self.defaults_below(var) + ";";
-        }
-        match tables[expr] {
-            Expr::Has(object, name) if let Some(parent) = self.input_of(object) => {
-                let child = self.space.var(Input::Field(parent, &tables[name]));
-                self.defaults_below(child) + ";"
-            }
-            Expr::Tier(..) => declared(Catalog::Tiers),
-            Expr::Member(catalog, member) => {
-                self.member(catalog, member);
-                if catalog == Catalog::Scopes { granting(self, member) } else { String::new() }
-            }
-            Expr::Set(catalog) => {
-                let members = 0..tables.catalog(catalog).len() as u32;
-                members.clone().for_each(|member| _ = self.member(catalog, member));
-                declared(catalog)
-                    + &members
-                        .filter(|_| catalog == Catalog::Scopes)
-                        .map(|scope| granting(self, scope))
-                        .collect::<String>()
-            }
-            other => other.operands(tables).map(|operand| self.dependencies(operand)).collect(),
-        }
     }
 
     /// The input that a variable, or a chain of fields below one, reads.

@@ -73,12 +73,18 @@ fn dimensions() -> Vec<Dimension> {
                 "tier < 'free'",
                 "tier in ['pro']",
                 "{'free': 1, 'pro': 3}[tier] > 2",
+                "tier.contains('r')",
             ],
-            opaque: &["tier.contains('r')"],
+            opaque: &[],
             values: given("context", "tier", ["free", "gold", "pro"].map(Json::from)),
         },
         Dimension {
-            declarations: vec![json!({}), gate(json!({"roles": ["a"]})), gate(json!({"roles": ["a", "b"]}))],
+            declarations: vec![
+                json!({}),
+                json!({"roles": ["b", "a"]}),
+                gate(json!({"roles": ["a"]})),
+                gate(json!({"roles": ["a", "b"]})),
+            ],
             exact: &["'a' in roles", "'b' in roles", "roles.exists(r, r != 'a')", "['a', 'b'].all(r, r in roles)"],
             opaque: &["size(roles) == 1"],
             values: given("context", "roles", subsets("a", "b")),
@@ -118,7 +124,16 @@ fn dimensions() -> Vec<Dimension> {
                 "N args.n in [0, 3]",
                 "N (args.n < 1 ? 0 : 2) >= args.n",
             ],
-            opaque: &["N double(args.n) * 2.0 > 3.0", "N 6 / int(args.n) > 2"],
+            opaque: &[
+                "N double(args.n) * 2.0 > 3.0",
+                "N double(args.n) * 2.0 >= 5.0",
+                "N 3.0 >= double(args.n) * 2.0",
+                "N 6 / int(args.n) > 2",
+                "N 6 / int(args.n) < 6",
+                "N 6 / int(args.n) == 3",
+                "has(args.n) && double(dyn(args.n)) > 1.0",
+                "has(args.n) && string(dyn(args.n)) != '1'",
+            ],
             values: given("args", "n", numbers.into_iter().chain([json!(null)])),
         },
         Dimension {
@@ -141,7 +156,13 @@ fn dimensions() -> Vec<Dimension> {
                 "S size(args.s) > 1",
                 "attributes.org != 'a'",
             ],
-            opaque: &["S args.s.contains('b')", "S args.s.matches('^.b')", "S args.s < attributes.org"],
+            opaque: &[
+                "S args.s.contains('b')",
+                "S args.s.lowerAscii() in ['a', '']",
+                "attributes.org + 'b' == 'ab'",
+                "S args.s.matches('^.b')",
+                "S args.s < attributes.org",
+            ],
             values: product(
                 &given("args", "s", texts()),
                 &given("context", "attributes", texts().map(|org| json!({"org": org}))),
@@ -168,15 +189,48 @@ fn dimensions() -> Vec<Dimension> {
                 json!({"items": {"enum": [1]}}),
                 json!({"items": {"type": "integer"}, "maxItems": 1}),
             ]
-            .map(|keys| argument("l", merged([&json!({"type": "array", "default": []}), &keys]), false))
-            .into(),
-            exact: &["size(args.l) > 0", "size(args.l) >= 2"],
-            opaque: &["1 in args.l", "args.l[0] == 1", "args.l.exists(i, i > 1)"],
+            .map(|keys| merged([&json!({"type": "array"}), &keys]))
+            .into_iter()
+            .flat_map(|list| {
+                [json!({"anyOf": [list, {"type": "null"}]}), json!({"oneOf": [{"type": "null"}, list]}), list]
+            })
+            .map(|list| argument("l", merged([&list, &json!({"default": []})]), false))
+            .collect(),
+            exact: &["L size(args.l) > 0", "L size(args.l) >= 2"],
+            opaque: &[
+                "L 1 in args.l",
+                "L args.l.exists(i, i == 1)",
+                "L args.l.all(i, 1 != i)",
+                "L args.l.all(i, i == 1)",
+                "L args.l[0] == 1",
+                "L args.l.exists(i, i > 1)",
+                "L args.l.all(i, i > 1)",
+                "L args.l.all(i, !(i > 1))",
+                "L args.l.exists(i, args.l.exists(j, i > j))",
+                "L args.l.exists(i, args.l.exists(j, j > j))",
+            ],
             values: given(
                 "args",
                 "l",
-                [json!([]), json!([1]), json!([2]), json!([1, 1]), json!([1, 2]), json!([2, 2])],
+                [json!([]), json!([1]), json!([2]), json!([1, 1]), json!([1, 2]), json!([2, 2]), json!(null)],
             ),
+        },
+        Dimension {
+            declarations: vec![
+                argument("k", json!({"enum": ["ab", "B", "1"]}), false),
+                argument("k", json!({"enum": ["ab", "", null], "default": "ab"}), false),
+                argument("k", json!({"anyOf": [{"type": "string", "enum": ["ab", "B", "1"]}, {"type": "null"}]}), true),
+            ],
+            exact: &[
+                "K args.k == 'ab'",
+                "K args.k.contains('b')",
+                "K args.k.lowerAscii() == 'b'",
+                "K int(args.k) > 0",
+                "K args.k + args.k < 'a'",
+                "has(args.k) && string(dyn(args.k)) == '1'",
+            ],
+            opaque: &[],
+            values: given("args", "k", [json!("ab"), json!("B"), json!("1"), json!(""), json!(null)]),
         },
     ]
 }

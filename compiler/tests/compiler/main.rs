@@ -2,10 +2,12 @@
 
 mod allocation;
 mod conditions;
+mod descriptions;
 mod dimensions;
 mod gates;
 mod mistakes;
 mod omissions;
+mod opaque;
 mod promises;
 mod proofs;
 mod resolver;

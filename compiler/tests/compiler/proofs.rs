@@ -45,6 +45,8 @@ impl<'d> World<'d> {
         let dimension = self.rng.pick(&self.dimensions);
         let atom = self.rng.pick(&[dimension.exact, if self.has_opaque { dimension.opaque } else { &[] }].concat());
         atom.replace("N ", "has(args.n) && args.n != null && ")
+            .replace("K ", "has(args.k) && args.k != null && ")
+            .replace("L ", "args.l != null && ")
             .replace("S ", "has(args.s) && ")
             .replace("T ", "has(args.t) && args.t != null && ")
     }
@@ -110,7 +112,7 @@ fn replay(tables: &Tables, call: &Value<'static>) -> Decision {
     decisions(tables, &["context", "args"].map(|part| vec![call.get(part).unwrap().clone()])).remove(0)
 }
 
-fn findings(yaml: &str) -> Vec<Diagnostic> {
+pub fn findings(yaml: &str) -> Vec<Diagnostic> {
     compile(&OneFile(yaml), Path::new(OneFile::PATH), Options { prove: true, ..Options::default() })
         .unwrap()
         .diagnostics

@@ -50,6 +50,11 @@ impl<'a> Evaluator<'a> {
         Self { tables, context, args: None, scopes_known: true, steps: Cell::new(0) }
     }
 
+    /// For arguments that no schema has checked or filled in.
+    pub fn with_args(tables: &'a Tables, context: &'a Context<'a>, args: &'a Value<'a>) -> Self {
+        Self { args: Some(args), ..Self::without_call(tables, context) }
+    }
+
     /// The same, with none of its steps spent.
     pub(crate) fn afresh(&self) -> Self {
         Self { steps: Cell::new(0), ..*self }
