@@ -8,6 +8,7 @@ use super::lower::{Lowering, Term};
 use super::syntax::Mistake;
 use super::{Base, Type, guards};
 use crate::pattern::Dialect;
+use crate::schema::View;
 
 /// Each function, with how it is called.
 pub const FUNCTIONS: &[(&str, &str)] = &[
@@ -162,7 +163,7 @@ impl Lowering<'_, '_, '_> {
         let is_total =
             value.ty.base.is_scalar() && target == Base::Text || value.ty.base.is_number() && target == Base::Double;
         if value.ty.base == target {
-            return Term { ty: Type { names: value.ty.names, ..target.into() }, ..value };
+            return Term { ty: Type { view: View::default(), ..value.ty }, ..value };
         }
         self.fallible |= !is_total;
         self.term(Expr::Convert(conversion, value.expr), target)

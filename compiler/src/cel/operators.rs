@@ -36,7 +36,7 @@ impl Lowering<'_, '_, '_> {
     ) -> Term {
         let side = if comparison.is_equality() { Self::lower } else { Self::present };
         let (left, right) = (side(self, left_node), side(self, right_node));
-        let is_tier = |term: &Term| term.ty.names == Some(Catalog::Tiers);
+        let is_tier = |term: &Term| term.ty.may_be_tier;
         let (a, b) = (&left.ty.base, &right.ty.base);
         let is_ordered = [a, b].contains(&&Base::Never) || a.is_scalar() && a == b || a.is_number() && b.is_number();
         if !if comparison.is_equality() { left.ty.is_comparable(&right.ty) } else { is_ordered } {
@@ -52,9 +52,7 @@ impl Lowering<'_, '_, '_> {
             }
             if comparison.is_equality() && (is_the_tier || !is_tier(subject)) {
                 self.check_literal(&subject.ty, other_node, other.expr);
-                if let Base::List(item) = &subject.ty.base
-                    && item.names != Some(Catalog::Tiers)
-                {
+                if let Base::List(item) = &subject.ty.base {
                     self.check_members(slice::from_ref(item), other_node, other.expr);
                 }
             }
@@ -86,7 +84,7 @@ impl Lowering<'_, '_, '_> {
             return self.mismatch(node, "in", &item.ty, &container.ty);
         }
         match (&container.ty.base, self.unit.out[item.expr], &container_node.expr) {
-            (&Base::Set(catalog), Expr::Text(_), _) => {
+            (&Base::Set(catalog), Expr::Text(_), _) if self.unit.out[container.expr] == Expr::Set(catalog) => {
                 let id = self.declared_name(catalog, item_node, item.expr);
                 return self.term(Expr::Member(catalog, id), Base::Bool);
             }
@@ -99,7 +97,7 @@ impl Lowering<'_, '_, '_> {
                 return self.has(node, container_node, container, &name, true);
             }
             (Base::List(_), _, Ast::List(_)) => {}
-            (Base::List(_), ..) if member.names != Some(Catalog::Tiers) => {
+            (Base::List(_), ..) => {
                 self.check_literal(&member, item_node, item.expr);
             }
             _ => {}

@@ -37,11 +37,13 @@ pub struct Type {
     pub view: View,
     /// Text that is one of these declared names.
     pub names: Option<Catalog>,
+    /// Such text must never be ordered as text.
+    pub may_be_tier: bool,
 }
 
 impl From<Base> for Type {
     fn from(base: Base) -> Self {
-        Self { base, nullable: false, view: View::default(), names: None }
+        Self { base, nullable: false, view: View::default(), names: None, may_be_tier: false }
     }
 }
 
@@ -69,11 +71,17 @@ impl Type {
             [Kind::Object] => Base::Object,
             _ => Base::Any,
         };
-        Self { nullable: kinds.has(Kind::Null) && !matches!(base, Base::Any | Base::Null), base, view, names: None }
+        Self {
+            nullable: kinds.has(Kind::Null) && !matches!(base, Base::Any | Base::Null),
+            base,
+            view,
+            names: None,
+            may_be_tier: false,
+        }
     }
 
     pub fn name_in(catalog: Catalog) -> Self {
-        Self { names: Some(catalog), ..Base::Text.into() }
+        Self { names: Some(catalog), may_be_tier: catalog == Catalog::Tiers, ..Base::Text.into() }
     }
 
     /// The type of a value that is one or the other. `None` where they have nothing in common.
@@ -93,13 +101,12 @@ impl Type {
             _ => return None,
         };
         let view = if self.view == other.view { self.view.clone() } else { View::default() };
-        // What may be a tier stays marked as one, since it must never be ordered as text.
-        let tier = [self.names, other.names].contains(&Some(Catalog::Tiers)).then_some(Catalog::Tiers);
         Some(Self {
             base,
             nullable: self.nullable || other.nullable,
             view,
-            names: self.names.filter(|_| self.names == other.names).or(tier),
+            names: self.names.filter(|_| self.names == other.names),
+            may_be_tier: self.may_be_tier || other.may_be_tier,
         })
     }
 

@@ -110,7 +110,16 @@ impl Unit<'_, '_> {
         let mut hidden = Vec::new();
         for name in set {
             if let Some(at) = properties.iter().position(|property| self.out[property.name] == ***name) {
-                hidden.push((name.to_string(), properties.remove(at).schema));
+                let (own, elsewhere) = (properties.remove(at).schema, View::of(self.out.run(&keywords)));
+                let all = elsewhere.entry(&self.out, name).0.view.and(own);
+                let schema = match all.schemas() {
+                    [only] => *only,
+                    several => {
+                        let several = self.out.run(several);
+                        self.out.run(&[Keyword::AllOf(several)])
+                    }
+                };
+                hidden.push((name.to_string(), schema));
             }
             properties.push(Property { name: self.out.str(name), schema: never, required: false, default: None });
             listed.remove(name);

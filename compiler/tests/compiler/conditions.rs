@@ -238,7 +238,13 @@ fn what_could_go_wrong_at_run_time_is_refused() {
 
 #[test]
 fn a_tier_keeps_its_meaning_through_a_conversion_or_set() {
-    for when in ["string(tier) == 'pro'", "dyn(tier) == 'pro'", "args.plan == 'pro'", "dyn(args.plan) in ['pro']"] {
+    for when in [
+        "string(tier) == 'pro'",
+        "dyn(tier) == 'pro'",
+        "args.plan == 'pro'",
+        "dyn(args.plan) in ['pro']",
+        "(user == 'x' ? user : tier) in ['none', 'pro']",
+    ] {
         let mut more = rule(when);
         more["tiers"] = json!(["free", "pro", "max"]);
         let tables = compiled(json!({"set": {"plan": "string(tier)"}}), more).tables;
@@ -259,4 +265,21 @@ fn args_as_a_whole_is_refused_where_it_would_lack_what_is_set() {
     }
     assert!(errors(json!({"route": {"to": "backend run", "with": {"filter": "args"}}}), json!({})).contains("`set`"));
     assert_eq!(errors(json!({}), rule("'owner' in args && args['owner'] == args.s && has(args.optional)")), "");
+}
+
+#[test]
+fn a_set_that_is_picked_out_of_a_map_keeps_the_error_of_a_missing_key() {
+    let tables = compiled(json!({}), rule("'admin' in {'a': roles}[user]")).tables;
+    let verdicts = ["a", "b"].map(|user| verdict(&tables, &json!({"user": user, "roles": ["admin"]}), &json!({})));
+    assert_eq!(verdicts, ["forbidden", "condition_error"]);
+}
+
+#[test]
+fn a_set_argument_must_fit_what_all_of_says_of_it() {
+    let input = json!({"type": "object", "allOf": [{"properties": {"n": {"type": "integer", "maximum": 1}}}]});
+    let tables = compiled(json!({"input": input, "set": {"n": "size(user)"}}), json!({})).tables;
+    assert_eq!(
+        ["a", "abc"].map(|user| verdict(&tables, &json!({"user": user}), &json!({}))),
+        ["read", "condition_error"]
+    );
 }
