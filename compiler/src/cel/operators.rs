@@ -50,7 +50,7 @@ impl Lowering<'_, '_, '_> {
                 let rank = self.declared_name(Catalog::Tiers, other_node, other.expr);
                 return self.term(Expr::Tier(comparison, rank), Base::Bool);
             }
-            if comparison.is_equality() && (is_the_tier || !is_tier(subject)) {
+            if comparison.is_equality() {
                 self.check_literal(&subject.ty, other_node, other.expr);
                 if let Base::List(item) = &subject.ty.base {
                     self.check_members(slice::from_ref(item), other_node, other.expr);

@@ -85,7 +85,7 @@ async fn decide_and_act<H: Host>(
     check_rate(visit, &context, capability).await?;
     let allowed = Allowed { caller, context: &context, call, capability, decision: &decision };
     match (tables[capability].builtin, decision.route) {
-        (Some(Builtin::Discover), _) => discover::answer(visit, &loaded, call).map(Success::Answer),
+        (Some(Builtin::Discover), _) => Ok(Success::Answer(discover::answer(visit, &loaded, call))),
         (Some(builtin), _) => {
             builtins::answer(visit, builtin, &Person::new(tables, caller, &loaded), client, record).await
         }

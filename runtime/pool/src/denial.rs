@@ -116,12 +116,8 @@ fn before_capability(tables: &Tables, call: &Call, reason: Reason) -> String {
             "This app needs an active installation with your consent. Install, resume or consent to it.".into()
         }
         (_, Some(tool)) => format!("Set `action` to one of {}.", list(tables.targets(tool).filter_map(|it| it.0))),
-        (_, None) => no_such_tool(call.tool()),
+        (_, None) => format!("There is no tool `{:.64}`. List the tools to see their names.", call.tool()),
     }
-}
-
-pub(crate) fn no_such_tool(name: &str) -> String {
-    format!("There is no tool `{name:.64}`. List the tools to see their names.")
 }
 
 fn unmet(tables: &Tables, context: &Context, call: &Call, capability: &Capability, reason: Reason) -> String {

@@ -3,7 +3,7 @@
 use poolc_engine::tables::*;
 use poolc_engine::{Call, Context, Fault, Observer, Value, resolve};
 
-use crate::denial::{ToolError, no_such_tool, remedy};
+use crate::denial::remedy;
 use crate::evidence::Evidence;
 use crate::pool::Visit;
 use crate::{Host, raw};
@@ -51,11 +51,8 @@ impl Observer for Prospects {
     }
 }
 
-pub(crate) fn answer<H: Host>(visit: &Visit<H>, context: &Context, request: &Call) -> Result<Evidence, ToolError> {
+pub(crate) fn answer<H: Host>(visit: &Visit<H>, context: &Context, request: &Call) -> Evidence {
     let (tables, only) = (visit.tables, request.args().and_then(|args| args.text("tool")));
-    if let Some(name) = only.filter(|name| tables.tool(name).is_none()) {
-        return Err(ToolError::new(Reason::UnknownTool.name(), no_such_tool(name)));
-    }
     let context = visit.with_health(context, tables.all());
     let (mut open, mut closed, mut room, mut is_complete) =
         (Vec::new(), Vec::new(), tables.settings.max_reply as usize, true);
@@ -92,9 +89,12 @@ pub(crate) fn answer<H: Host>(visit: &Visit<H>, context: &Context, request: &Cal
             }
         }
     }
-    let note = if is_complete { "" } else { r#","note":"Some actions did not fit. Ask for one `tool` at a time.""# };
-    Ok(Evidence::own(
-        format!(r#"{{"open":[{}],"closed":[{}]{note}}}"#, open.join(","), closed.join(",")),
-        visit.host.now(),
-    ))
+    let note = match only {
+        _ if !is_complete => r#","note":"Some actions did not fit. Ask for one `tool` at a time.""#,
+        Some(name) if tables.tool(name).is_none() => {
+            r#","note":"There is no such tool. Leave `tool` out to see them all.""#
+        }
+        _ => "",
+    };
+    Evidence::own(format!(r#"{{"open":[{}],"closed":[{}]{note}}}"#, open.join(","), closed.join(",")), visit.host.now())
 }

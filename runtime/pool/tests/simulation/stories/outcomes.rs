@@ -205,5 +205,5 @@ fn discover_describes_an_action_by_its_tool_and_refuses_a_tool_that_is_not_there
     let [known, unknown] =
         ["pay", "nope"].map(|tool| story.call(REQUESTER, json!({"name": "help", "arguments": {"tool": tool}})));
     assert_eq!(known["structuredContent"]["open"][0]["description"], "Pays.");
-    assert_eq!((&unknown["isError"], &unknown["error"]), (&json!(true), &json!("unknown_tool")));
+    assert!(unknown["structuredContent"]["note"].as_str().unwrap().contains("no such tool"));
 }
