@@ -164,6 +164,13 @@ impl<'t> Classes<'t> {
         originals
     }
 
+    /// These classes, and all the numbers that lie between the same two marks as one of them.
+    pub fn whole_gaps(&self, chosen: &[bool]) -> Vec<bool> {
+        let each: Vec<_> = self.all.iter().zip(chosen).collect();
+        let gaps = each.chunk_by(|a, b| matches!((a.0, b.0), (Class::Between(_), Class::Between(_))));
+        gaps.flat_map(|gap| std::iter::repeat_n(gap.iter().any(|it| *it.1), gap.len())).collect()
+    }
+
     pub fn object(&self) -> u32 {
         self.all.len() as u32 - 1
     }

@@ -178,8 +178,12 @@ impl Model<'_> {
     fn loosened(&mut self, fact: Fact, threat: Set, pairs: &[Pair]) -> Fact {
         match fact.topic {
             Topic::Values(var, _) => {
-                let harmless = self.values(threat, var).into_iter().map(|is_harmful| !is_harmful).collect();
-                self.having(var, harmless)
+                let harmful = self.values(threat, var);
+                // A fact tells whole numbers from fractions only if it has to.
+                let in_gaps = self.space.classes(var).map_or(harmful.clone(), |classes| classes.whole_gaps(&harmful));
+                let [plain, widest] =
+                    [in_gaps, harmful].map(|harmful| self.having(var, harmful.into_iter().map(|it| !it).collect()));
+                if self.space.without(fact.holds, plain.holds) == NONE { plain } else { widest }
             }
             Topic::Comparison(pair, own) => {
                 let looser = pairs[pair].comparisons.iter().enumerate().skip(own + 1).find(|&(_, &(_, holds))| {

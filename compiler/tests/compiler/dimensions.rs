@@ -54,9 +54,9 @@ fn dimensions() -> Vec<Dimension> {
     };
     let numbers = [-1.5, -1.0, 0.0, 0.5, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0].map(Json::from);
     let texts = || TEXTS.map(Json::from);
-    let nested = |inner: Json, outer: Json| {
-        argument("o", merged([&json!({"type": "object", "properties": {"f": inner}}), &outer]), false)
-    };
+    let object = |inner: Json, outer: Json| merged([&json!({"type": "object", "properties": {"f": inner}}), &outer]);
+    let nested = |inner, outer| argument("o", object(inner, outer), false);
+    let optional = |inner, outer| argument("o", json!({"anyOf": [object(inner, outer), {"type": "null"}]}), false);
     vec![
         Dimension {
             declarations: product(
@@ -174,13 +174,18 @@ fn dimensions() -> Vec<Dimension> {
                 nested(json!({"type": "boolean", "default": true}), json!({})),
                 nested(json!({"type": "boolean", "default": true}), json!({"default": {}})),
                 nested(json!({"type": "boolean"}), json!({"required": ["f"], "additionalProperties": false})),
+                optional(json!({"type": "boolean"}), json!({"required": ["f"]})),
+                optional(json!({"type": "boolean", "default": true}), json!({"additionalProperties": false})),
+                optional(json!({"const": true}), json!({})),
             ],
-            exact: &["has(args.o)", "has(args.o) && has(args.o.f)", "has(args.o) && has(args.o.f) && args.o.f"],
-            opaque: &["has(args.o) && size(args.o) == 1"],
+            exact: &["has(args.o)", "O has(args.o.f)", "O has(args.o.f) && args.o.f"],
+            opaque: &["O size(args.o) == 1"],
             values: given(
                 "args",
                 "o",
-                product(&[json!({}), json!({"f": true}), json!({"f": false})], &[json!({}), json!({"g": 1})]),
+                product(&[json!({}), json!({"f": true}), json!({"f": false})], &[json!({}), json!({"g": 1})])
+                    .into_iter()
+                    .chain([json!(null)]),
             ),
         },
         Dimension {

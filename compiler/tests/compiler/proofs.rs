@@ -47,6 +47,7 @@ impl<'d> World<'d> {
         atom.replace("N ", "has(args.n) && args.n != null && ")
             .replace("K ", "has(args.k) && args.k != null && ")
             .replace("L ", "args.l != null && ")
+            .replace("O ", "has(args.o) && args.o != null && ")
             .replace("S ", "has(args.s) && ")
             .replace("T ", "has(args.t) && args.t != null && ")
     }
