@@ -11,6 +11,7 @@ pub mod explain;
 mod lints;
 mod lower;
 mod names;
+pub mod paths;
 mod pattern;
 pub mod prove;
 mod schema;

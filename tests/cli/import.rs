@@ -286,7 +286,8 @@ fn a_read_that_became_a_write_is_drift_until_someone_vouches_for_it() {
 fn the_egress_folder_keeps_what_people_wrote() {
     let source = read("examples/pets.openapi.yaml");
     let folder = import_in(Folder::new(), "openapi", &source, &["--egress", "egress"]).folder;
-    let run = |more: &[&str]| folder.run(&[&["import", "openapi", "source.yaml", "--egress"], more].concat());
+    let run =
+        |more: &[&str]| folder.run(&[&["import", "openapi", "source.yaml", "--name", "x", "--egress"], more].concat());
     folder.write("egress/worker.js", "mine").write("source.yaml", source.replace("X-Api-Key", "X-Key"));
     assert_eq!([run(&["egress", "--check"]).code, run(&["egress"]).code, run(&["egress", "--check"]).code], [1, 0, 0]);
     assert_eq!(std::fs::read_to_string(folder.0.path().join("egress/worker.js")).unwrap(), "mine");
@@ -319,7 +320,8 @@ fn the_manual_page_runs() {
     let page = read("docs/import.md");
     let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("poolc ")).collect();
     assert!(commands.len() > 3);
-    for line in commands {
+    // `dev` runs until it is stopped.
+    for line in commands.into_iter().filter(|line| !line.starts_with("dev ")) {
         let (command, file) = line.split_once(" > ").unwrap_or((line, "output"));
         let output = folder.run(&command.split(' ').collect::<Vec<_>>());
         assert_eq!(output.code, 0, "{line}: {output:?}");
@@ -368,4 +370,120 @@ fn a_colon_in_a_path_marks_only_a_path_parameter() {
         let imported = import("openapi", &api(json!({path: {"get": get}}), json!({})));
         assert_eq!(imported.capability("get")["route"], format!("x_upstream GET {sent}"));
     }
+}
+
+fn import_with_egress(source: &str) -> Imported {
+    import_in(Folder::new(), "openapi", source, &["--egress", "e"])
+}
+
+#[test]
+fn a_path_argument_cannot_spell_a_stricter_operation() {
+    let get = |id: &str| json!({"get": {"operationId": id}});
+    let number = json!([{"name": "n", "in": "path", "schema": {"type": "integer"}}]);
+    let paths = json!({
+        "/s/{id}": get("show"), "/s/logout": get("logout"), "/s/mine": get("mine"), "/s/{id}.wipe": get("wipe"),
+        "/s/new": {"post": {}}, "/f/{id}.json": get("file"), "/f/Flush.json/": get("flush"),
+        "/n/{n}": {"parameters": number, "get": {"operationId": "nth"}}, "/n/0": get("reset"),
+    });
+    let source = api(paths, json!({}));
+    for imported in [import("openapi", &source), import_with_egress(&source)] {
+        let show = |id| imported.decide("show", json!({"id": id}));
+        assert_eq!(["logout", "LogOut", "a.wipe"].map(show), ["invalid_arguments"; 3]);
+        assert_eq!(["mine", "new", "logouts"].map(show), ["read"; 3]);
+        assert_eq!(imported.decide("file", json!({"id": "flush"})), "invalid_arguments");
+        assert_eq!([0, 1].map(|n| imported.decide("nth", json!({"n": n}))), ["invalid_arguments", "read"]);
+
+        let mut registry = imported.registry.clone();
+        for (name, argument) in [("x.show", "id"), ("x.nth", "n")] {
+            registry["capabilities"][name]["input"]["properties"][argument].as_object_mut().unwrap().remove("not");
+        }
+        registry["governance"] = json!({"own": {"match": "x.mine", "when": "user == 'a'", "mode": "forbidden"}});
+        let registry = registry.to_string().replace("/s/logout", "/logout");
+        let found = imported.folder.write("registry.yaml", registry).run(&["check", "--format", "json"]).stdout;
+        assert!(
+            found.contains("with `n: 0`, `x.nth` reaches the route of `x.reset` without `mode: approval`"),
+            "{found}"
+        );
+        assert!(found.contains("`x.show` reaches the route of `x.mine` without the rule `own`"), "{found}");
+    }
+}
+
+#[test]
+fn more_verbs_put_a_get_in_doubt() {
+    let paths = ["/u/{id}/ban", "/cache/flush", "/system/shutdown", "/v/{query}:undelete", "/a/unlock", "/a/resend"];
+    for (path, expected) in paths.map(|it| (it, json!("approval"))).into_iter().chain([("/a/unread", Value::Null)]) {
+        let imported = import("openapi", &api(json!({path: {"get": {"operationId": "it"}}}), json!({})));
+        assert_eq!(imported.capability("it")["mode"], expected, "{path}");
+    }
+}
+
+#[test]
+fn drift_follows_the_request_and_not_its_names() {
+    let source = |id: &str, parameters: Value| {
+        api(json!({"/p/{id}": {"post": {"operationId": id, "parameters": parameters}}}), json!({}))
+    };
+    let (header, query) =
+        (json!([{"name": "If-Match", "in": "header", "required": true}]), json!([{"name": "q", "in": "query"}]));
+    assert_eq!(import_with_egress(&source("a", query.clone())).drift(&source("b", query.clone())), [""; 0]);
+    let plain = import_with_egress(&source("a", json!([])));
+    let renamed = plain.text.replace("{id}", "{pet}").replace("[id]", "[pet]").replace("{id:", "{pet:");
+    plain.folder.write("registry.yaml", renamed);
+    assert_eq!(plain.drift(&source("a", json!([]))), [""; 0]);
+    for (parameters, change) in [(header, "`If-Match` is new, and required"), (query, "`q` is new")] {
+        let drift = plain.drift(&source("a", parameters));
+        assert!(drift[0].starts_with("changed: POST /p/{id}: its route is now `POST /@POST-"), "{drift:?}");
+        assert_eq!(drift[1..], [format!("changed: POST /p/{{id}}: the argument {change}")]);
+    }
+}
+
+#[test]
+fn an_egress_folder_serves_one_api() {
+    let source =
+        |servers: Value| json!({"openapi": "3.1.0", "servers": servers, "paths": {"/a": {"get": {}}}}).to_string();
+    let folder = import_with_egress(&source(json!([{"url": "http://a.example"}, {"url": "https://a.example"}]))).folder;
+    folder.write("b.json", source(json!([{"url": "https://b.example"}])));
+    let [other, same] =
+        ["y", "x"].map(|name| folder.run(&["import", "openapi", "b.json", "--egress", "e", "--name", name]));
+    assert!(other.code == 2 && other.stderr.contains("the egress Worker of `x`"), "{other:?}");
+    assert!(same.stderr.contains("and calls https://a.example"), "{same:?}");
+}
+
+#[test]
+fn an_operation_that_lacks_a_required_part_is_forbidden() {
+    let needing = |place: &str, name: &str| json!({"parameters": [{"name": name, "in": place, "required": true}]});
+    let file = json!({"required": ["f"], "properties": {"f": {"type": "string", "contentMediaType": "image/png"}}});
+    let paths = json!({
+        "/a": {"get": needing("cookie", "c")},
+        "/b": {"get": needing("header", "Content-Language")},
+        "/c": {"post": {"requestBody": {"content": {"multipart/form-data": {"schema": file}}}}},
+        "/d": {"get": needing("header", "Authorization")},
+        "/e": {"$ref": "#/paths/~1d", "parameters": needing("query", "q")["parameters"]},
+    });
+    let imported = import_with_egress(&api(paths, json!({})));
+    let decisions = ["get_a", "get_b", "post_c", "get_d", "get_e"].map(|tool| imported.decide(tool, json!({})));
+    assert_eq!(decisions, ["forbidden", "forbidden", "forbidden", "read", "invalid_arguments"]);
+    assert!(imported.notes.contains("whole `Authorization` header") && imported.notes.contains("secret put"));
+
+    let key = |name: &str| json!({"type": "apiKey", "in": "header", "name": name});
+    let components = json!({"securitySchemes": {"app": key("A"), "key": key("K")}});
+    let both = json!({"openapi": "3.1.0", "paths": {"/a": {"get": {}}}, "components": components, "security": [{"app": [], "key": []}]});
+    assert!(import_with_egress(&both.to_string()).notes.contains("requires `app` and `key` together"));
+}
+
+#[test]
+fn an_object_is_as_open_as_its_use_allows() {
+    let base = json!({"properties": {"kind": {}}, "discriminator": {"propertyName": "kind"}});
+    let inherited = import("openapi", &sending(to("Pet"), json!({"Pet": base})));
+    assert_eq!(inherited.decide("send", json!({"kind": "Dog", "bark": true})), "approval");
+    assert!(inherited.notes.contains("`discriminator`"));
+
+    let spread = json!([{"name": "o", "in": "query", "schema": {"allOf": [{"properties": {"a": {}}}]}}]);
+    let form = json!({"content": {"application/x-www-form-urlencoded": {}}});
+    let paths = json!({"/a": {"get": {"parameters": spread}, "post": {"requestBody": form}}});
+    let imported = import_with_egress(&api(paths, json!({})));
+    assert_eq!(["a", "b"].map(|key| imported.decide("get_a", json!({"o": {key: 1}}))), ["read", "invalid_arguments"]);
+    assert_eq!(
+        ["a", "_method"].map(|key| imported.decide("post_a", json!({key: 1}))),
+        ["approval", "invalid_arguments"]
+    );
 }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
@@ -15,10 +15,13 @@ import { wrangler } from "./support/wrangler.js";
 
 const CREDENTIAL = "a-credential-for-tests";
 const received = [];
+/** The type and body of the reply to `/canned`. */
+let canned = [];
 const server = createServer(async (request, response) => {
   const { method, url, headers } = request;
   received.push({ method, url, headers, body: await text(request) });
   if (url.endsWith("/moved")) response.writeHead(302, { location: "/elsewhere" }).end();
+  else if (url.startsWith("/canned")) response.writeHead(200, { "content-type": canned[0] }).end(canned[1]);
   else if (url.endsWith("/echo")) response.writeHead(200, { "content-type": "text/plain" }).end(headers["x-api-key"]);
   else response.writeHead(200, { "content-type": "application/json" }).end('{"ok":true}');
 });
@@ -29,7 +32,7 @@ after(() => server.close());
 /** Imports an example, and runs its egress Worker as Wrangler bundles it. */
 async function imported(kind, example, bindings) {
   const cwd = folderWith();
-  const registry = await poolc(["import", kind, join(ROOT, "examples", example), "--egress", "egress"], { cwd });
+  const registry = await poolc(["import", kind, resolve(ROOT, "examples", example), "--egress", "egress"], { cwd });
   const { status, stderr } = await wrangler(["deploy", "--dry-run", "--outdir", "out"], join(cwd, "egress"));
   assert.equal(status, 0, stderr);
   const read = (name) => readFileSync(join(cwd, "egress", name), "utf8");
@@ -48,9 +51,26 @@ async function imported(kind, example, bindings) {
   return { cwd, registry, configuration, egress, rebind: (more) => egress.setOptions(options(more)) };
 }
 
-const [pets, notes] = await Promise.all([
+const KEYED = {
+  openapi: "3.1.0",
+  components: { securitySchemes: { key: { type: "apiKey", in: "query", name: "api_key" } } },
+  paths: {
+    "/find": {
+      get: {
+        parameters: [
+          { name: "tenant", in: "query" },
+          { name: "filter", in: "query", style: "deepObject", schema: { type: "object" } },
+          { name: "more", in: "query", schema: { type: "object" } },
+          { name: "word", in: "query", content: { "application/json": { schema: { type: "string" } } } },
+        ],
+      },
+    },
+  },
+};
+const [pets, notes, keyed] = await Promise.all([
   imported("openapi", "pets.openapi.yaml", { UPSTREAM: origin }),
   imported("mcp", "notes.tools.json", { UPSTREAM: `${origin}/own/mcp` }),
+  imported("openapi", join(folderWith({ "keyed.json": JSON.stringify(KEYED) }), "keyed.json"), { UPSTREAM: origin }),
 ]);
 // With a tool for it, the approver needs no browser.
 const registry = pets.registry
@@ -146,6 +166,50 @@ test("an MCP server gets the call with a bearer token, and without the caller's 
     ["/own/mcp", `Bearer ${CREDENTIAL}`, "searchNotes", undefined],
   );
   assert.deepEqual(JSON.parse(body), { params: { name: "searchNotes", _meta: { traceparent: "t" } } });
+});
+
+async function replyTo(type, body) {
+  [canned, received.length] = [[type, body], 0];
+  return (await keyed.egress.dispatchFetch(`${origin}/canned?q=a%20b~&API_KEY=mine`)).json();
+}
+
+test("a key is appended to the query, and hidden in any spelling", async () => {
+  await keyed.rebind({ CREDENTIAL: "a/b c~é" });
+  for (const spelling of ["a/b c~é", "a%2Fb+c%7E%C3%A9", "a%2fb%20c~%c3%a9", String.raw`\u0061\/b c~\u00E9`]) {
+    assert.deepEqual(await replyTo("application/json", `["=${spelling}&"]`), ["=[hidden]&"]);
+  }
+  assert.equal(received[0].url, "/canned?q=a%20b~&api_key=a%2Fb%20c~%C3%A9");
+});
+
+test("a reply is JSON, text or binary by its media type", async () => {
+  const sheet = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
+  for (const [type, body, expected] of [
+    ["application/x-ndjson", "1\n2\n", { text: "1\n2\n" }],
+    ["Application/JSON", "[1]", [1]],
+    [sheet, "PK", { content_type: sheet }],
+    ["text/plain; charset=ISO-8859-1", Buffer.from("é", "latin1"), { text: "é" }],
+    ["text/plain; charset=unknown", "é", { text: "é" }],
+  ]) {
+    assert.deepEqual(await replyTo(type, body), expected);
+  }
+});
+
+test("a name that the caller chooses stands in for no other parameter", async () => {
+  const [path] = /\/@GET-\w+\/find/.exec(keyed.registry);
+  const post = async (to, options) => {
+    const response = await keyed.egress.dispatchFetch(origin + to, { method: "POST", ...options });
+    await response.text();
+    return response.status;
+  };
+  received.length = 0;
+  for (const name of ["Tenant", "tenant[]", "API_KEY", "api.key", "filter[tenant]", "_METHOD"]) {
+    assert.equal(await post(path, { body: JSON.stringify({ more: { [name]: 1 } }) }), 424, name);
+  }
+  const headers = { "content-type": "application/x-www-form-urlencoded" };
+  assert.equal(await post("/form", { headers, body: "_method=DELETE" }), 424);
+  assert.deepEqual(received, []);
+  await post(path, { body: JSON.stringify({ more: { a: ["b", 1] }, word: "w" }) });
+  assert.match(received[0].url, /^\/find\?a=b&a=1&word=%22w%22&api_key=/);
 });
 
 test("without its credential, the egress Worker sends nothing", async () => {

@@ -137,6 +137,17 @@ test("completion offers what fits the place, in unfinished text too", { timeout:
   assert.equal(await ask(lsp.CompletionRequest, "compose.yaml", "version: 3\n‸"), null);
 });
 
+test("completion outlasts a broken root, and leaves other tools' files alone", { timeout: 30_000 }, async (t) => {
+  const { ask, findings } = await editor(t);
+  const labels = async (text) => (await ask(lsp.CompletionRequest, RULES, text))?.map(({ label }) => label);
+  const scopes = await labels("capabilities:\n  c:\n    scopes: a‸\n");
+  assert.notDeepEqual(scopes, []);
+  assert.deepEqual(await labels("capabilities:\n  c:\n    scopes: a:‸\n"), scopes);
+  await findings(MAIN, `${FILES[MAIN]}\nbroken: [`);
+  assert.deepEqual(await labels("capabilities:\n  c:\n    effect: ‸\n"), ["read", "write"]);
+  assert.equal(await ask(lsp.CompletionRequest, "k8s/registry.yaml", "apiVersion: v1\nkind: Service\n‸"), null);
+});
+
 test("hover and definitions cross files", { timeout: 30_000 }, async (t) => {
   const { ask, nameOf } = await editor(t);
   for (const [text, file, word, hover] of [

@@ -19,6 +19,10 @@ const isMcp = api.adapter === "mcp_server";
 /** The Pool's other headers say who is calling, which is not the outside service's business. */
 const PASSED_ON = /^(accept|content-type|mcp-.*)$/;
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
+/** Some frameworks take it in place of the request's method. */
+const METHOD_OVERRIDE = "_method";
+const JSON_TYPE = /[/+]json$|\/x-amz-json-/;
+const TEXT_TYPE = /^text\/|[/+-](xml|yaml|ndjson|jsonl|jsonlines|json-seq|javascript|urlencoded)$/;
 
 export default {
   /** @type {(request: Request, env: Env) => Promise<Response>} */
@@ -62,7 +66,7 @@ async function toServer(request, url) {
   return { ...outgoing, body: JSON.stringify(message) };
 }
 
-/** A path that starts with `/@NAME` names a recipe. @type {(request: Request, url: URL) => Promise<Outgoing>} */
+/** A path that starts with `/@KEY` names a recipe. @type {(request: Request, url: URL) => Promise<Outgoing>} */
 async function toApi(request, url) {
   const { pathname, search } = new URL(request.url);
   const [, name, path = pathname] = /^\/@([^/]*)(.*)$/.exec(pathname) ?? [];
@@ -70,6 +74,8 @@ async function toApi(request, url) {
   if (name === undefined) {
     url.search = search;
     const body = (await request.text()) || undefined;
+    const isForm = request.headers.get("content-type")?.includes("urlencoded");
+    if (isForm) refuseStandIns([...new URLSearchParams(body).keys()], []);
     return { url, method: request.method, headers: passedOn(request), body };
   }
   const recipe = recipes.get(name);
@@ -90,18 +96,40 @@ function rebuilt({ method, query, fields, body: kind }, url, args) {
     const field = placed.get(argument) ?? { name: argument, in: "body", style: "repeat" };
     if (field.in === "body") members.push([field.name, value, field.style]);
     else if (field.in === "whole") whole = value;
-    else if (field.in === "header") headers.set(field.name, asText(value));
+    else if (field.in === "header") headers.set(field.name, (field.style === "json" ? JSON.stringify : asText)(value));
     else for (const pair of pairs(field.name, value, field.style)) parameters.push(pair);
   }
-  // An object's members become parameters, and must not stand in for another parameter or for the method.
-  const spread = fields.filter(([, field]) => field.style === "spread").map(([argument]) => args[argument]);
-  const reserved = new Set(["_method", ...new URLSearchParams(query).keys()]);
-  for (const [, field] of fields) if (field.in === "query" && field.style !== "spread") reserved.add(field.name);
-  if (spread.some((value) => Object.keys(value ?? {}).some((key) => reserved.has(key)))) throw new Error("reserved");
+  const spread = members.filter(([, , style]) => style === "spread").map(([, value]) => value);
+  const taken = [...new URLSearchParams(query).keys()];
+  if (api.credential?.in === "query") taken.push(api.credential.name);
+  for (const [argument, field] of fields) {
+    if (field.in === "query" && field.style === "spread") spread.push(args[argument]);
+    else if (field.in === "query") taken.push(field.name);
+  }
+  for (const [name, , style] of members) if (style !== "spread") taken.push(name);
+  refuseStandIns(
+    spread.flatMap((value) => Object.keys(value ?? {})),
+    taken,
+  );
   url.search = [query, encoded(parameters)].filter(Boolean).join("&");
   if (!kind) return { url, method, headers };
   if (kind.media !== "multipart") headers.set("content-type", kind.type);
   return { url, method, headers, body: bodyOf(kind, members, whole) };
+}
+
+/** What a server may take a parameter's name for: `Filter[a]` for `filter`, and `api.key` for `api_key`. @param {string} name */
+function readings(name) {
+  const lower = name.trim().toLowerCase();
+  return [lower.replace(/^\[+/, "").replace(/[[\].].*/s, ""), lower.replace(/[ .[]/g, "_")];
+}
+
+/**
+ * A name that the caller chooses must not stand in for another parameter, or for the method.
+ * @type {(names: string[], taken: string[]) => void}
+ */
+function refuseStandIns(names, taken) {
+  const reserved = new Set([METHOD_OVERRIDE, ...taken].flatMap(readings));
+  if (names.flatMap(readings).some((name) => reserved.has(name))) throw new Error("reserved");
 }
 
 /** @type {(kind: BodyKind, members: [string, unknown, string][], whole: unknown) => BodyInit} */
@@ -109,6 +137,10 @@ function bodyOf({ media }, members, whole) {
   if (media === "text") return asText(whole);
   if (media === "json") return JSON.stringify(whole === undefined ? Object.fromEntries(members) : whole);
   const all = members.flatMap((member) => pairs(...member));
+  refuseStandIns(
+    all.map(([name]) => name),
+    [],
+  );
   if (media === "form") return encoded(all);
   const form = new FormData();
   for (const [name, value] of all) form.append(name, value);
@@ -118,10 +150,11 @@ function bodyOf({ media }, members, whole) {
 /** @type {(name: string, value: unknown, style: string) => [string, string][]} */
 function pairs(name, value, style) {
   if (value === null) return [];
-  if (typeof value !== "object" || style === "json") return [[name, asText(value)]];
+  if (style === "json") return [[name, JSON.stringify(value)]];
+  if (typeof value !== "object") return [[name, asText(value)]];
   const members = Object.entries(value ?? {});
   if (style === "brackets") return members.flatMap(([key, member]) => pairs(`${name}[${key}]`, member, style));
-  if (Array.isArray(value)) return value.flatMap((item) => pairs(name, item, "json"));
+  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => [name, asText(item)]);
   return style === "spread"
     ? members.flatMap(([key, member]) => pairs(key, member, "repeat"))
     : [[name, asText(value)]];
@@ -143,22 +176,64 @@ function encoded(all) {
  */
 function authorize({ url, headers }, { in: place, name, scheme }, secret) {
   const token = scheme === "Basic" ? btoa(String.fromCharCode(...new TextEncoder().encode(secret))) : secret;
-  if (place === "query") url.searchParams.set(name, token);
-  else if (place === "cookie") headers.set("cookie", `${name}=${token}`);
+  if (place === "query") {
+    /** @param {string} pair */
+    const isOther = (pair) => pair && !new URLSearchParams(pair.toLowerCase()).has(name.toLowerCase());
+    url.search = [...url.search.slice(1).split("&").filter(isOther), encoded([[name, token]])].join("&");
+  } else if (place === "cookie") headers.set("cookie", `${name}=${token}`);
   else headers.set(name, scheme ? `${scheme} ${token}` : token);
-  return [secret, token, encodeURIComponent(token)];
+  return [...new Set([token, secret])];
+}
+
+/** A pattern for a number in hexadecimal, in either case. @type {(number: number, width: number) => string} */
+function hex(number, width) {
+  return number
+    .toString(16)
+    .padStart(width, "0")
+    .replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
+}
+
+/** A pattern for a character as it is, or as a URL or JSON may write it. @param {string} character */
+function spellings(character) {
+  const units = character.split("").map((unit) => unit.charCodeAt(0));
+  const all = [
+    [...new TextEncoder().encode(character)].map((byte) => `%(?:25)?${hex(byte, 2)}`).join(""),
+    units.map((unit) => `\\\\u${hex(unit, 4)}`).join(""),
+    units.map((unit) => `\\u${unit.toString(16).padStart(4, "0")}`).join(""),
+  ];
+  if ('/"\\'.includes(character)) all.unshift(`\\\\\\${character}`);
+  if (" +".includes(character)) all.push("[ +]");
+  return `(?:${all.join("|")})`;
+}
+
+/** @type {(text: string, secrets: string[]) => string} */
+function hidden(text, secrets) {
+  const patterns = secrets.map((secret) => new RegExp(Array.from(secret, spellings).join(""), "g"));
+  return patterns.reduce((rest, pattern) => rest.replace(pattern, "[hidden]"), text);
+}
+
+/** In the charset that the type names, or else in UTF-8. @type {(bytes: ArrayBuffer, type: string) => string} */
+function decoded(bytes, type) {
+  try {
+    return new TextDecoder(/;\s*charset="?([\w.:-]+)/i.exec(type)?.[1] ?? "utf-8").decode(bytes);
+  } catch {
+    return new TextDecoder().decode(bytes);
+  }
 }
 
 /** The Pool takes JSON, so an API's other replies are wrapped. @type {(response: Response, secrets: string[]) => Promise<Response>} */
 async function reply(response, secrets) {
   const { status } = response;
   const headers = new Headers([...response.headers].filter(([name]) => PASSED_ON.test(name)));
-  const type = headers.get("content-type") ?? "";
-  if (type && !/json|xml|yaml|^text\//.test(type) && response.body && status !== 204) {
+  const written = headers.get("content-type") ?? "";
+  const type = written.replace(/;.*/, "").trim().toLowerCase();
+  const isJson = JSON_TYPE.test(type);
+  if (type && !isJson && !TEXT_TYPE.test(type) && response.body && status !== 204) {
     await response.body.cancel();
-    return Response.json({ content_type: type }, { status });
+    return Response.json({ content_type: hidden(written, secrets) }, { status });
   }
-  const text = secrets.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), await response.text());
-  if (!text || isMcp || type.includes("json")) return new Response(text || null, { status, headers });
+  const text = hidden(decoded(await response.arrayBuffer(), written), secrets);
+  if (type) headers.set("content-type", isJson ? "application/json" : type);
+  if (!text || isMcp || isJson) return new Response(text || null, { status, headers });
   return Response.json(response.ok ? { text } : { message: text }, { status });
 }

@@ -5,9 +5,6 @@ use serde_json::Value;
 
 use super::notes::Notes;
 
-/// Starts the path of a route that the egress Worker rebuilds. No argument can forge it, since the Pool encodes `@`.
-pub const REBUILT: &str = "/@";
-
 pub struct Catalog {
     pub name: String,
     pub adapter: &'static str,
@@ -34,12 +31,13 @@ pub struct Operation {
     /// The route line, without its runtime.
     pub route: String,
     pub is_form: bool,
-    /// How the egress Worker builds the request, where the Pool cannot.
-    pub recipe: Option<Value>,
+    /// How the egress Worker builds the request, where the Pool cannot, after the key that the route names.
+    pub recipe: Option<(String, Value)>,
     pub notes: Notes,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// From lax to strict.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Standing {
     /// Clearly a read.
     Open,

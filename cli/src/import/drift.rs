@@ -5,13 +5,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use poolc_compiler::Compiled;
+use poolc_compiler::paths::{REBUILT, blanked, placeholders, real};
 use poolc_engine::{Effect, Encoding, Mode};
 use poolc_spec::model::Capability;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::catalog::{Catalog, Operation, REBUILT, Standing};
+use super::catalog::{Catalog, Operation, Standing};
 use super::document::{entries, items, text};
 use super::egress;
 use crate::failure::{Failure, cannot};
@@ -48,15 +49,67 @@ fn routed(compiled: &Compiled) -> impl Iterator<Item = Routed<'_>> {
     })
 }
 
-pub fn uses_egress(compiled: &Compiled) -> bool {
-    routed(compiled).any(|it| it.operation.split(' ').nth(1).is_some_and(|path| path.starts_with(REBUILT)))
+/// Whether the runtime that serves a source is an egress Worker. Without a source, whether any runtime is.
+pub fn uses_egress(compiled: &Compiled, catalog: Option<&Catalog>) -> bool {
+    let routed: Vec<_> = routed(compiled).collect();
+    let serving = catalog.map(|catalog| Sources::of(catalog).runtime(&routed));
+    let counts = |runtime: &str| serving.is_none_or(|serving| serving == Some(runtime));
+    let has_recipe = |it: &Routed| it.operation.split(' ').nth(1).is_some_and(|path| path.starts_with(REBUILT));
+    let runtimes = compiled.registry.runtimes.items().iter().filter(|entry| counts(&entry.name));
+    let mut services = runtimes.filter_map(|entry| entry.value.as_ref()?.service.get());
+    routed.iter().any(|it| counts(it.runtime) && has_recipe(it))
+        || services.any(|it| it.ends_with(egress::WORKER_SUFFIX))
+}
+
+/// The operations of a source, by what a capability may have in common with one.
+struct Sources<'c> {
+    catalog: &'c Catalog,
+    by_name: FxHashMap<&'c str, &'c Operation>,
+    by_route: FxHashMap<String, &'c Operation>,
+    by_request: FxHashMap<String, &'c Operation>,
+}
+
+/// What the service sees of a route, which is the same with a recipe and without.
+fn request(route: &str) -> String {
+    let Some((method, path)) = route.split_once(' ') else { return route.into() };
+    let (method, path) = real(method, path);
+    format!("{method} {}", blanked(path))
+}
+
+impl<'c> Sources<'c> {
+    fn of(catalog: &'c Catalog) -> Self {
+        let by = |key: fn(&str) -> String| catalog.operations.iter().rev().map(|it| (key(&it.route), it)).collect();
+        let by_name = catalog.operations.iter().map(|it| (&*it.name, it)).collect();
+        Self { catalog, by_name, by_route: by(blanked), by_request: by(request) }
+    }
+
+    /// Several operations can share a route, and then the name decides.
+    fn find(&self, capability: &Routed) -> Option<&'c Operation> {
+        let named = self.by_name.get(capability.name.rsplit('.').next()?);
+        let by = |key: fn(&str) -> String, all: &FxHashMap<String, &'c Operation>| {
+            let wanted = key(&capability.operation);
+            named.filter(|it| key(&it.route) == wanted).or(all.get(&wanted)).copied()
+        };
+        by(blanked, &self.by_route).or_else(|| by(request, &self.by_request))
+    }
+
+    /// A registry may have other services too. Failing the imported name, this source's runtime is the best match.
+    fn runtime<'r>(&self, routed: &[Routed<'r>]) -> Option<&'r str> {
+        let (imported, mut matches) = (self.catalog.runtime(), FxHashMap::<&str, usize>::default());
+        routed.iter().for_each(|it| *matches.entry(it.runtime).or_default() += usize::from(self.find(it).is_some()));
+        let best = matches.iter().max_by_key(|&(runtime, count)| (*runtime == imported, count, runtime));
+        best.filter(|&(runtime, count)| *count > 0 || *runtime == imported).map(|(runtime, _)| *runtime)
+    }
 }
 
 pub fn report(catalog: &Catalog, compiled: &Compiled, egress: Option<&Path>, format: Format) -> Result<(), Failure> {
     let mut drift = compare(catalog, &routed(compiled).collect::<Vec<_>>());
     if let Some(path) = egress.map(|folder| folder.join(egress::DESCRIPTION_FILE)) {
         let bytes = std::fs::read(&path).map_err(cannot("read", &path))?;
-        if !serde_json::from_slice::<Value>(&bytes).is_ok_and(|written| written == egress::description(catalog)) {
+        let (written, wanted) =
+            (serde_json::from_slice::<Value>(&bytes).unwrap_or_default(), egress::description(catalog));
+        // `--check` needs no `--name`.
+        if entries(&wanted).any(|(key, value)| key != "name" && written[key] != *value) {
             let (operation, message) = (path.display().to_string(), "the egress Worker is out of date".into());
             drift.push(Drift { kind: "changed", operation, capability: None, message });
         }
@@ -79,20 +132,8 @@ pub fn report(catalog: &Catalog, compiled: &Compiled, egress: Option<&Path>, for
 }
 
 fn compare(catalog: &Catalog, routed: &[Routed]) -> Vec<Drift> {
-    let mut by_route: FxHashMap<&str, Vec<&Operation>> = FxHashMap::default();
-    catalog.operations.iter().for_each(|operation| by_route.entry(&operation.route).or_default().push(operation));
-    let by_name: FxHashMap<&str, &Operation> = catalog.operations.iter().map(|it| (&*it.name, it)).collect();
-    // Several operations can share a route, and then the name decides.
-    let source_of = |capability: &Routed| {
-        let named = by_name.get(capability.name.rsplit('.').next()?).filter(|it| it.route == capability.operation);
-        named.or_else(|| by_route.get(&*capability.operation)?.first()).copied()
-    };
-    // A registry may have other services too. Failing the imported name, this source's runtime is the best match.
-    let (imported, mut matches) = (catalog.runtime(), FxHashMap::<&str, usize>::default());
-    routed.iter().for_each(|it| *matches.entry(it.runtime).or_default() += usize::from(source_of(it).is_some()));
-    let best = matches.iter().max_by_key(|&(runtime, count)| (*runtime == imported, count, runtime));
-    let runtime = best.filter(|&(runtime, count)| *count > 0 || *runtime == imported).map(|(runtime, _)| *runtime);
-
+    let sources = Sources::of(catalog);
+    let runtime = sources.runtime(routed);
     let (mut drift, mut present) = (Vec::new(), FxHashSet::default());
     for capability in routed.iter().filter(|it| Some(it.runtime) == runtime) {
         let found = |kind, operation: &str, message| Drift {
@@ -101,7 +142,7 @@ fn compare(catalog: &Catalog, routed: &[Routed]) -> Vec<Drift> {
             capability: Some(capability.name.into()),
             message,
         };
-        let Some(operation) = source_of(capability) else {
+        let Some(operation) = sources.find(capability) else {
             drift.push(found("removed", &capability.operation, "the source no longer has it".into()));
             continue;
         };
@@ -132,14 +173,18 @@ fn changes(operation: &Operation, capability: &Routed) -> Vec<String> {
     if operation.standing == Standing::Forbidden {
         changes.push("it cannot be sent as the source describes it".into());
     }
+    if blanked(&capability.operation) != blanked(&operation.route) && operation.standing != Standing::Forbidden {
+        changes.push(format!("its route is now `{:.200}`", operation.route));
+    }
     if capability.is_form != operation.is_form {
         changes.push("its body has another encoding".into());
     }
     let input = written.input.get().and_then(|input| serde_json::to_value(input.to_value()).ok()).unwrap_or_default();
     let set: FxHashSet<&str> = written.set.items().iter().map(|entry| &*entry.name).collect();
-    let (ours, theirs) = (&input["properties"], &operation.input["properties"]);
+    let wanted = with_path_names(operation, &capability.operation);
+    let (ours, theirs) = (&input["properties"], &wanted["properties"]);
     let required = |input: &Value| items(&input["required"]).iter().map(|it| text(it).into()).collect();
-    let [we_need, they_need]: [FxHashSet<String>; 2] = [&input, &operation.input].map(required);
+    let [we_need, they_need]: [FxHashSet<String>; 2] = [&input, &wanted].map(required);
     for name in entries(ours).chain(entries(theirs)).map(|(name, _)| name).collect::<BTreeSet<_>>() {
         let change = match (ours.get(name), theirs.get(name)) {
             (_, None) => "is gone",
@@ -162,6 +207,18 @@ fn changes(operation: &Operation, capability: &Routed) -> Vec<String> {
         changes.push("its output has another schema".into());
     }
     changes
+}
+
+/// An operation's arguments, with those of its path under the names that a route gives them.
+fn with_path_names(operation: &Operation, route: &str) -> Value {
+    let (input, own) = (&operation.input, FxHashSet::from_iter(placeholders(&operation.route)));
+    let is_free = |name: &str| own.contains(name) || input["properties"].get(name).is_none();
+    let names: FxHashMap<_, _> =
+        placeholders(&operation.route).zip(placeholders(route)).filter(|it| is_free(it.1)).collect();
+    let renamed = |name: &str| names.get(name).copied().unwrap_or(name).to_owned();
+    let properties: Value = entries(&input["properties"]).map(|(name, it)| (renamed(name), it.clone())).collect();
+    let required: Value = items(&input["required"]).iter().map(|name| renamed(text(name))).collect();
+    json!({"properties": properties, "required": required})
 }
 
 /// A schema without its wording, and without the order of what has none.

@@ -7,18 +7,25 @@ use serde_json::{Value, json};
 
 use super::catalog::Catalog;
 use crate::failure::{Failure, cannot};
+use crate::render::one_line;
 
 const SCRIPT: &str = include_str!("../../assets/egress/worker.js");
 /// All that comes from the source is data in this file. None of it is in the script.
 pub const DESCRIPTION_FILE: &str = "api.json";
+const CONFIGURATION_FILE: &str = "wrangler.json";
+pub const WORKER_SUFFIX: &str = "-egress";
 
 pub fn worker_name(catalog: &Catalog) -> String {
-    format!("{}-egress", catalog.dashed_name())
+    format!("{}{WORKER_SUFFIX}", catalog.dashed_name())
 }
 
 pub fn description(catalog: &Catalog) -> Value {
-    let recipes: Vec<_> = catalog.operations.iter().filter_map(|it| Some((&it.name, it.recipe.as_ref()?))).collect();
-    json!({"adapter": catalog.adapter, "credential": catalog.credential, "recipes": recipes})
+    let recipes: Vec<_> = catalog.operations.iter().filter_map(|it| it.recipe.as_ref()).collect();
+    json!({"name": catalog.name, "adapter": catalog.adapter, "credential": catalog.credential, "recipes": recipes})
+}
+
+fn read_json(path: &Path) -> Value {
+    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
 /// The script and the configuration are the user's once they exist. The description follows the source.
@@ -33,11 +40,17 @@ pub fn write(catalog: &Catalog, folder: &Path) -> Result<(), Failure> {
         "vars": {"UPSTREAM": catalog.upstream},
     });
     let path = folder.join(DESCRIPTION_FILE);
-    let is_ours = |bytes: Vec<u8>| serde_json::from_slice::<Value>(&bytes).is_ok_and(|it| it["recipes"].is_array());
-    if path.exists() && !fs::read(&path).is_ok_and(is_ours) {
+    let earlier = read_json(&path);
+    if path.exists() && !earlier["recipes"].is_array() {
         return Err(Failure::usage(format!("{} is not from an earlier import; name another folder", path.display())));
     }
-    let own = [("worker.js", SCRIPT.into()), ("wrangler.json", format!("{configuration:#}\n"))];
+    if let Some(name) =
+        earlier["name"].as_str().filter(|it| *it != catalog.name || earlier["adapter"] != catalog.adapter)
+    {
+        let help = "name another folder, or if this is the same service, give that `--name`";
+        return Err(Failure::usage(format!("{} holds the egress Worker of `{name:.60}`; {help}", folder.display())));
+    }
+    let own = [("worker.js", SCRIPT.into()), (CONFIGURATION_FILE, format!("{configuration:#}\n"))];
     if let Some((name, _)) = own.iter().find(|(name, _)| !path.exists() && folder.join(name).exists()) {
         return Err(Failure::usage(format!("{} already has a {name}; name another folder", folder.display())));
     }
@@ -47,7 +60,12 @@ pub fn write(catalog: &Catalog, folder: &Path) -> Result<(), Failure> {
         let path = folder.join(name);
         fs::write(&path, text).map_err(cannot("write", &path))?;
     }
-    eprintln!("the egress Worker is in {}; a new one calls {}", folder.display(), catalog.upstream);
+    let kept = read_json(&folder.join(CONFIGURATION_FILE));
+    let upstream = kept["vars"]["UPSTREAM"].as_str().unwrap_or("the UPSTREAM of its wrangler.json");
+    eprintln!("the egress Worker is in {}, and calls {}", folder.display(), one_line(upstream));
+    if upstream != catalog.upstream {
+        eprintln!("its wrangler.json is kept, and a new one would call {}; check which is right", catalog.upstream);
+    }
     if !catalog.credential.is_null() {
         eprintln!("give it the credential there, with `wrangler secret put CREDENTIAL`");
     }

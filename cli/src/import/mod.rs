@@ -76,7 +76,12 @@ fn read(args: &Args, has_egress: bool) -> Result<Catalog, Failure> {
 pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     if args.check {
         let project = Project::load(global)?;
-        let catalog = read(&args, args.egress.is_some() || drift::uses_egress(&project.compiled))?;
+        let is_inferred = args.egress.is_none() && drift::uses_egress(&project.compiled, None);
+        let mut catalog = read(&args, args.egress.is_some() || is_inferred)?;
+        // The egress Worker may be another service's.
+        if is_inferred && !drift::uses_egress(&project.compiled, Some(&catalog)) {
+            catalog = read(&args, false)?;
+        }
         return drift::report(&catalog, &project.compiled, args.egress.as_deref(), args.format);
     }
     let catalog = read(&args, args.egress.is_some())?;

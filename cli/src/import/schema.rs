@@ -34,6 +34,8 @@ pub struct Schemas<'d> {
     pub local: Option<&'d Value>,
     /// OpenAPI 3.0 ignores constraints beside a `$ref`.
     pub ignores_siblings: bool,
+    /// In a multipart form, `contentMediaType` is what `format: binary` was in OpenAPI 3.0.
+    pub marks_files: bool,
     patterns: FxHashMap<&'d str, bool>,
     share: usize,
     kept: usize,
@@ -53,8 +55,8 @@ struct Attempt {
 impl<'d> Schemas<'d> {
     pub fn new(documents: &'d Documents, operations: usize) -> Self {
         let share = (SHARED_SIZE / operations.max(1)).clamp(2 << 10, 256 << 10);
-        let (local, ignores_siblings, patterns, kept, tried, attempt) = Default::default();
-        Self { documents, local, ignores_siblings, patterns, share, kept, tried, attempt }
+        let (local, ignores_siblings, marks_files, patterns, kept, tried, attempt) = Default::default();
+        Self { documents, local, ignores_siblings, marks_files, patterns, share, kept, tried, attempt }
     }
 
     /// Counts what references make the import repeat, and ends it past the limit.
@@ -127,6 +129,11 @@ impl<'d> Schemas<'d> {
         }
         if !is_bare {
             self.choices(schema, depth, &mut out)?;
+            self.admit_subtypes(schema, &mut out);
+        }
+        let is_raw = schema["contentMediaType"].is_string() && schema["contentEncoding"].is_null();
+        if self.marks_files && is_raw && !mentions(schema, "object") {
+            out.insert("format".into(), "binary".into());
         }
         if let Some(reference) = schema["$ref"].as_str() {
             out = self.referred(reference, out, depth)?;
@@ -135,6 +142,15 @@ impl<'d> Schemas<'d> {
         self.mention_default(&schema["default"], &mut out)?;
         unrequire_read_only(&mut out);
         Some(if schema["nullable"] == true { or_null(out) } else { out.into() })
+    }
+
+    /// A `discriminator` without alternatives stands for the schemas that extend this one.
+    fn admit_subtypes(&mut self, schema: &Value, out: &mut Map<String, Value>) {
+        let is_settled = ["oneOf", "anyOf", "additionalProperties"].iter().any(|key| schema.get(key).is_some());
+        if schema["discriminator"].is_object() && !is_settled {
+            out.insert("additionalProperties".into(), true.into());
+            self.attempt.notes.insert("the fields of a `discriminator`'s subtypes pass unchecked".into());
+        }
     }
 
     fn referred(&mut self, reference: &str, mut own: Map<String, Value>, depth: usize) -> Option<Map<String, Value>> {

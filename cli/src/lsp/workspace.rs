@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString, PublishDiagnosticsParams,
@@ -10,7 +11,8 @@ use lsp_types::{
 };
 use poolc_compiler::{Options, compile};
 use poolc_engine::Word;
-use poolc_spec::{Files, Severity, Sources, Span, normalize};
+use poolc_spec::model::Registry;
+use poolc_spec::{Code, Files, Severity, Sources, Span, normalize};
 
 use super::positions::{path_of, position, uri_of};
 use crate::disk::{Disk, GLOB_OPTIONS};
@@ -44,8 +46,22 @@ impl Buffer {
     /// Editors send every YAML file, and most are none of poolc's.
     fn may_be_root(&self, path: &Path) -> bool {
         let has = |key: &str| self.text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(key));
-        path.ends_with(DEFAULT_NAME) || has("version:") && (has("pool:") || has("include:") && has("capabilities:"))
+        path.ends_with(DEFAULT_NAME) && !is_foreign(&self.text)
+            || has("version:") && (has("pool:") || has("include:") && has("capabilities:"))
     }
+}
+
+/// Whether it has keys and none of a registry's, as a Kubernetes manifest does.
+fn is_foreign(text: &str) -> bool {
+    static SCHEMA: LazyLock<serde_json::Value> = LazyLock::new(Registry::file_schema);
+    let lines = text.trim_start_matches('\u{feff}').lines().filter(|line| line.starts_with(char::is_alphabetic));
+    let mut keys = lines.filter_map(|line| Some(line.split_once(':')?.0.trim_end())).peekable();
+    keys.peek().is_some() && keys.all(|key| SCHEMA["properties"].get(key).is_none())
+}
+
+fn has_invalid_yaml(findings: &Findings) -> bool {
+    let code = Some(NumberOrString::String(Code::YamlSyntax.name().into()));
+    findings.values().flatten().any(|found| found.code == code)
 }
 
 impl Files for Workspace<'_> {
@@ -118,13 +134,17 @@ impl<'o> Workspace<'o> {
         let open_roots: Vec<_> = open_roots.cloned().collect();
         for path in self.buffers.keys() {
             let above = path.ancestors().skip(1).map(|folder| folder.join(DEFAULT_NAME));
+            let above = above.filter(|root| !self.read(root).is_ok_and(|it| is_foreign(&String::from_utf8_lossy(&it))));
             // A file that another includes may look like a registry itself, so it is tried last.
             let (itself, others): (Vec<_>, Vec<_>) = open_roots.iter().cloned().partition(|root| root == path);
             let known = self.roots.get(path).filter(|root| *root != path).cloned();
-            let candidates = self.named.clone().into_iter().chain(above).chain(known).chain(others).chain(itself);
+            let candidates =
+                self.named.clone().into_iter().chain(above).chain(known.clone()).chain(others).chain(itself);
             let root = candidates
                 .filter(|root| self.buffers.contains_key(root) || root.is_file())
                 .find(|root| checked.entry(root.clone()).or_insert_with(|| self.findings(root)).contains_key(path));
+            // A registry that does not parse cannot say what it includes.
+            let root = root.or_else(|| known.filter(|root| checked.get(root).is_some_and(has_invalid_yaml)));
             roots.extend(root.map(|root| (path.clone(), root)));
         }
         let mut all = Findings::new();

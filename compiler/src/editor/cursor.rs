@@ -33,14 +33,16 @@ impl Cursor {
         let attempts = [below, ""].into_iter().flat_map(|below| endings.map(|ending| (ending, below)));
         let (attempt, marked, document) = attempts.enumerate().find_map(|(attempt, (ending, below))| {
             let marked = format!("{before}{MARK}{line_rest}{ending}{below}");
-            let document = Loader::new(&OneFile(&marked)).document(Path::new(OneFile::PATH)).ok()??;
+            let document = parsed(&marked)?;
             Some((attempt, marked, document))
         })?;
         let mut cursor = Self::within(&document, true)?;
         cursor.path.reverse();
         cursor.maps.reverse();
         cursor.may_be_key |= cursor.is_plain && line_start.trim_start_matches([' ', '-']) == cursor.before;
-        Some((cursor, if attempt == 0 { format!("{before}{after}") } else { marked }))
+        // The mark itself can be what makes it parse, as after `scopes: orders:`.
+        let given = (attempt == 0).then(|| format!("{before}{after}"));
+        Some((cursor, given.filter(|text| !before.ends_with(':') || parsed(text).is_some()).unwrap_or(marked)))
     }
 
     fn at(scalar: &Text) -> Option<Self> {
@@ -76,6 +78,10 @@ impl Cursor {
     pub fn steps(&self) -> Vec<&str> {
         self.path.iter().map(String::as_str).collect()
     }
+}
+
+fn parsed(text: &str) -> Option<Node> {
+    Loader::new(&OneFile(text)).document(Path::new(OneFile::PATH)).ok()?
 }
 
 /// What closes the brackets and the quote that a line leaves open.

@@ -16,6 +16,7 @@ mod samples;
 mod schemas;
 mod space;
 mod standing;
+mod twins;
 mod values;
 mod warnings;
 mod who;

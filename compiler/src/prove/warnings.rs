@@ -94,7 +94,7 @@ impl Evidence {
             };
             unit.warn(&[&written.allow], warning);
         }
-        twin_routes(unit, tables, entrances);
+        super::twins::report(unit, tables, entrances);
     }
 }
 
@@ -229,59 +229,4 @@ fn can_be_escaped(
         return true;
     }
     false
-}
-
-/// A rule guards a capability, not its route. A second capability on that route is a way around it.
-fn twin_routes(unit: &mut Unit, tables: &Tables, entrances: &[Option<Target>]) {
-    let mut by_route: FxHashMap<_, Vec<(Id<Capability>, &Route)>> = FxHashMap::default();
-    for id in tables.all::<Capability>().filter(|id| entrances[id.index()].is_some()) {
-        for route in &tables[tables[id].routes] {
-            let path: Vec<_> = tables[route.path].iter().map(|part| (part.literal, part.value.is_some())).collect();
-            by_route
-                .entry((route.runtime, route.method, path, Some(route.operation).filter(|_| route.method.is_none())))
-                .or_default()
-                .push((id, route));
-        }
-    }
-    // Routes that send different constants in one field are different operations.
-    let constants = |route: &Route| {
-        tables[route.with.unwrap_or_default()].iter().filter(|field| tables.constant(field.value).is_some())
-    };
-    let differ =
-        |a: &Route, b: &Route| constants(a).any(|a| constants(b).any(|b| a.name == b.name && a.value != b.value));
-    for sharing in by_route.into_values().filter(|sharing| sharing.len() > 1) {
-        let mut rules: Vec<_> = sharing
-            .iter()
-            .flat_map(|&(id, route)| tables[tables[id].governed].iter().map(move |rule| (rule, id, route)))
-            .collect();
-        rules.sort_by_key(|(rule, ..)| rule.rule);
-        rules.dedup_by_key(|(rule, ..)| rule.rule);
-        for &(twin, route) in &sharing {
-            let (capability, (name, written)) = (&tables[twin], unit.registry.capabilities.at(twin.index()));
-            let is_missing = |&&(rule, _, other): &&(&Governed, Id<Capability>, &Route)| {
-                let stands_in = |own: &Governed| {
-                    own.rule == rule.rule
-                        || own.mode >= rule.mode && (own.when == rule.when || tables[own.when] == Expr::Bool(true))
-                };
-                capability.mode < rule.mode
-                    && !tables[capability.governed].iter().any(stands_in)
-                    && !differ(route, other)
-            };
-            let Some(&(rule, governed, _)) = rules.iter().take(100).find(is_missing) else { continue };
-            let (rule_name, rule_written) = unit.registry.governance.at(rule.rule.index());
-            let message = format!(
-                "`{name}` has the same route as `{}`, and the rule `{rule_name}` does not select it",
-                &tables[tables[governed].name]
-            );
-            let warning = Code::UngovernedTwin.at(
-                written.route.key,
-                message,
-                "callers can get around the rule through it; add it to the rule's `match`",
-            );
-            unit.warn(
-                &[&written.allow, &rule_written.allow],
-                warning.related(rule_written.r#match.key, "the rule selects only these"),
-            );
-        }
-    }
 }

@@ -4,10 +4,11 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 use url::Url;
 
-use crate::import::document::text;
+use crate::import::document::{items, text};
 
 /// Cloudflare's limit on a URL.
 const MAX_BYTES: usize = 16_000;
+const MAX_SERVERS: usize = 16;
 const NOT_IN_A_ROUTE: &AsciiSet = &CONTROLS.add(b' ');
 
 #[derive(Default)]
@@ -46,9 +47,17 @@ pub fn encoded(fixed: &str) -> String {
 }
 
 impl Server {
-    /// The first of a list, with its variables at their defaults.
-    pub fn first(servers: &Value) -> Option<Self> {
-        let (server, mut address) = (servers.get(0)?, String::new());
+    /// The first of a list, unless that is http and a later one is https.
+    pub fn preferred(servers: &Value) -> Option<Self> {
+        let has = |server: &Self, scheme| server.origin.as_ref().is_some_and(|origin| origin.starts_with(scheme));
+        let first = Self::of(servers.get(0)?)?;
+        let others = items(servers).iter().skip(1).take(if has(&first, "http:") { MAX_SERVERS } else { 0 });
+        others.filter_map(Self::of).find(|server| has(server, "https:")).or(Some(first))
+    }
+
+    /// With its variables at their defaults.
+    fn of(server: &Value) -> Option<Self> {
+        let mut address = String::new();
         for piece in pieces(server["url"].as_str().filter(|url| url.len() <= MAX_BYTES)?)? {
             match piece {
                 Piece::Fixed(fixed) => address += fixed,

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::parameters::serialized;
+use super::parameters::{METHOD_OVERRIDE, serialized};
 use super::request::{Field, Media, Place, Request, Style};
 use super::{Api, Written};
-use crate::import::document::entries;
+use crate::import::document::{entries, items};
 use crate::import::object::{Object, mentions};
 
 /// Lower ranks are preferred.
@@ -25,8 +25,13 @@ fn media_of(written: &str) -> Option<(u8, Media, String)> {
     })
 }
 
+pub fn is_json(written: &str) -> bool {
+    matches!(media_of(written), Some((_, Media::Json, _)))
+}
+
 fn is_file(schema: &Value) -> bool {
-    schema["format"] == "binary" || schema["items"]["format"] == "binary"
+    let parts = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| items(&schema[key]));
+    schema["format"] == "binary" || parts.chain(schema.get("items")).any(is_file)
 }
 
 impl<'d> Api<'d> {
@@ -43,7 +48,9 @@ impl<'d> Api<'d> {
             request.cannot_send(&format!("a body of `{first:.60}` cannot be made from arguments"));
             return Ok(());
         };
+        self.schemas.marks_files = media == Media::Multipart;
         let schema = self.schemas.convert(&described["schema"], &mut request.notes)?;
+        self.schemas.marks_files = false;
         let is_other = ["array", "string", "number", "integer", "boolean"].iter().any(|kind| mentions(&schema, kind));
         let whole = match media {
             Media::Text => Some(json!({"type": "string", "description": format!("The body, as {media_type}.")})),
@@ -77,6 +84,21 @@ impl<'d> Api<'d> {
             return Ok(());
         }
         request.additional = object.additional.or(is_free_form.then_some(true.into()));
+        if media != Media::Json {
+            if object.properties.remove(METHOD_OVERRIDE).is_some() {
+                request.leave_out(&format!("the field `{METHOD_OVERRIDE}`"), object.required.contains(METHOD_OVERRIDE));
+            }
+            if request.additional.is_some() {
+                let name = METHOD_OVERRIDE.into();
+                request.add(Field {
+                    name,
+                    place: Place::Body,
+                    style: Style::Repeat,
+                    required: false,
+                    schema: false.into(),
+                });
+            }
+        }
         for (name, schema) in object.properties.into_iter().filter(|(_, schema)| schema["readOnly"] != true) {
             let (required, rules) = (object.required.contains(&name), &described["encoding"][&name]);
             if media == Media::Multipart && is_file(&schema) {

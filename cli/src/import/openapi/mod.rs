@@ -5,16 +5,19 @@ mod body;
 mod parameters;
 mod request;
 mod security;
+mod siblings;
 
 use poolc_compiler::find_secret;
+use poolc_compiler::paths::{REBUILT, blanked};
 use poolc_engine::Effect;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use self::address::Server;
 use self::request::Request;
 use self::security::Security;
-use super::catalog::{Catalog, Operation, REBUILT, Standing};
-use super::document::{Documents, entries, text};
+use super::catalog::{Catalog, Operation, Standing};
+use super::document::{Documents, entries, items, text};
 use super::effect::{name_suggests_change, path_suggests_change, starts_with_change};
 use super::names::{Unique, publishable, snake};
 use super::notes::Notes;
@@ -27,7 +30,8 @@ const METHODS: [&str; 8] = ["get", "head", "options", "post", "put", "patch", "d
 struct Written<'d> {
     method: &'static str,
     path: &'d str,
-    item: &'d Value,
+    /// The path item that its `$ref` names, and the one that is written.
+    items: [&'d Value; 2],
     operation: &'d Value,
 }
 
@@ -37,6 +41,7 @@ struct Api<'d> {
     security: Security,
     server: Server,
     names: Unique,
+    recipes: Unique,
     has_egress: bool,
 }
 
@@ -59,12 +64,16 @@ pub fn catalog(documents: &Documents, has_egress: bool) -> Result<Catalog, Strin
     let mut schemas = Schemas::new(documents, written.len());
     schemas.ignores_siblings = version.starts_with("3.0");
     let security = Security::of(documents, &written, has_egress, &mut notes);
-    let server = Server::first(&root["servers"]).or_else(|| Server::first(written[0].servers())).unwrap_or_default();
-    let mut api = Api { documents, schemas, security, server, names: Unique::default(), has_egress };
+    let server =
+        Server::preferred(&root["servers"]).or_else(|| Server::preferred(written[0].servers())).unwrap_or_default();
+    let mut api =
+        Api { documents, schemas, security, server, names: Unique::default(), recipes: Unique::default(), has_egress };
+    let mut operations: Vec<_> = written.into_iter().map(|written| api.operation(written)).collect::<Result<_, _>>()?;
+    siblings::keep_apart(&mut operations);
     Ok(Catalog {
         name: text(&root["info"]["title"]).into(),
         adapter: "service_http",
-        operations: written.into_iter().map(|written| api.operation(written)).collect::<Result<_, _>>()?,
+        operations,
         upstream: api.server.origin.unwrap_or_else(|| "https://api.upstream.example".into()),
         credential: api.security.credential,
         notes,
@@ -81,7 +90,7 @@ fn operations<'d>(documents: &'d Documents, notes: &mut Notes) -> Vec<Written<'d
         for method in METHODS {
             let Some(item) = [own, referred].into_iter().find(|item| item[method].is_object()) else { continue };
             match documents.follow(&item[method]) {
-                Some(operation) => all.push(Written { method, path, item, operation }),
+                Some(operation) => all.push(Written { method, path, items: [referred, own], operation }),
                 None => _ = notes.insert(format!("`{method}` of `{path:.120}` is a reference that cannot be followed")),
             }
         }
@@ -91,7 +100,12 @@ fn operations<'d>(documents: &'d Documents, notes: &mut Notes) -> Vec<Written<'d
 
 impl<'d> Written<'d> {
     fn servers(&self) -> &'d Value {
-        self.operation.get("servers").unwrap_or(&self.item["servers"])
+        self.operation.get("servers").or(self.items[1].get("servers")).unwrap_or(&self.items[0]["servers"])
+    }
+
+    /// A later one replaces an earlier one of its name and place.
+    fn parameters(&self) -> impl Iterator<Item = &'d Value> + use<'d> {
+        self.items.into_iter().chain([self.operation]).flat_map(|holder| items(&holder["parameters"]))
     }
 
     fn has_safe_method(&self) -> bool {
@@ -125,6 +139,12 @@ impl<'d> Written<'d> {
 }
 
 impl<'d> Api<'d> {
+    /// From nothing but what is sent, so that a deployed route never comes to mean another request.
+    fn recipe_key(&mut self, method: &str, address: &str) -> String {
+        let hash: String = Sha256::digest(blanked(address))[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        self.recipes.exactly(&format!("{method}-{hash}"))
+    }
+
     fn operation(&mut self, written: Written<'d>) -> Result<Operation, String> {
         let method = written.method.to_uppercase();
         let label = format!("{method} {:.200}", written.path);
@@ -133,7 +153,7 @@ impl<'d> Api<'d> {
         let description = written.description();
 
         let mut request = Request::new(&method, self.has_egress);
-        let own_server = Server::first(written.servers());
+        let own_server = Server::preferred(written.servers());
         let server = own_server.as_ref().unwrap_or(&self.server);
         if server.origin.is_some() && server.origin != self.server.origin {
             request.cannot_send("its server is not the one that the other operations have");
@@ -154,9 +174,9 @@ impl<'d> Api<'d> {
         }
         let mut path = request.path(&address);
         let input = request.input();
-        let recipe = request.recipe();
-        if recipe.is_some() {
-            path = format!("{REBUILT}{name}{path}");
+        let recipe = request.recipe().map(|recipe| (self.recipe_key(&method, &address), recipe));
+        if let Some((key, _)) = &recipe {
+            path = format!("{REBUILT}{key}{path}");
         }
         if find_secret(&path).is_some() {
             request.cannot_send("its path looks like a credential");

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use poolc_compiler::paths::REBUILT;
 use poolc_spec::dsl::foreign_placeholder;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::address::{Piece, encoded, path_pieces};
-use crate::import::catalog::REBUILT;
 use crate::import::names::{Unique, snake};
 use crate::import::notes::Notes;
 use crate::import::object::Object;
@@ -139,6 +139,7 @@ impl Request {
             Place::Query if self.pool_sends_body() => {
                 Some(format!("the query parameter `{:.60}` of a {}", field.name, self.method))
             }
+            _ if field.style == Style::Json => Some(format!("the JSON parameter `{:.60}`", field.name)),
             _ => (field.style != Style::Repeat).then(|| format!("the nested parameter `{:.60}`", field.name)),
         };
         if obstacle.is_none_or(|what| self.through_egress(&what, field.required)) {
