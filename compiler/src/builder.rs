@@ -65,6 +65,14 @@ impl Builder {
         Str(*start, text.len() as u32)
     }
 
+    /// Shares a part of `outer`, if the text is there.
+    pub fn str_within(&mut self, outer: Str, text: &str) -> Str {
+        match self[outer].find(text) {
+            Some(at) => Str(outer.0 + at as u32, text.len() as u32),
+            None => self.str(text),
+        }
+    }
+
     pub fn strs<'t>(&mut self, texts: impl IntoIterator<Item = &'t str>) -> Run<Str> {
         let texts: Vec<Str> = texts.into_iter().map(|text| self.str(text)).collect();
         self.run(&texts)

@@ -83,7 +83,6 @@ impl Unit<'_, '_> {
         let mut fallible = Vec::new();
         if let Some(input) = input {
             (row.input, row.has_defaults) = (input.compiled.schema, input.compiled.has_defaults);
-            details.input_json = self.out.str(&input.compiled.json.to_json());
             let arguments = self.set(name, written, &input, details, &mut fallible);
             (lowered.arguments, lowered.input_json) = (arguments, input.compiled.json);
         }

@@ -52,10 +52,20 @@ impl Unit<'_, '_> {
     }
 
     pub(super) fn tool_listings(&mut self, capabilities: &[Lowered]) {
+        let mut own_listings = vec![Str::default(); capabilities.len()];
         for (tool, entry) in self.out.all::<Tool>().zip(self.registry.tools.items()) {
             let Some(written) = &entry.value else { continue };
             let listing = listing(&self.out, tool, written, capabilities).to_json();
-            self.out.tables.tools.to_mut()[tool.index()].listing = self.out.str(&listing);
+            let listing = self.out.str(&listing);
+            self.out.tables.tools.to_mut()[tool.index()].listing = listing;
+            if let Some(only) = self.out[tool].capability {
+                own_listings[only.index()] = listing;
+            }
+        }
+        // Schemas are most of a Worker's text, and each cold isolate copies all of it.
+        for (at, (lowered, listing)) in capabilities.iter().zip(own_listings).enumerate() {
+            self.out.tables.details.to_mut()[at].input_json =
+                self.out.str_within(listing, &lowered.input_json.to_json());
         }
     }
 }

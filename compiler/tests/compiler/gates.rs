@@ -157,3 +157,12 @@ fn a_worker_is_named_as_wrangler_demands() {
     assert_eq!(errors("shop_staging-2"), None);
     assert!(errors("Shop").unwrap().contains("invalid-name"));
 }
+
+#[test]
+fn an_input_schema_is_stored_once() {
+    let input = json!({"type": "object", "properties": {"só_here": {"type": "string"}}, "additionalProperties": false});
+    let tables = compiled(json!({"input": input}), json!({})).tables;
+    let stored = &tables[tables.details[0].input_json];
+    assert_eq!(serde_json::from_str::<serde_json::Value>(stored).unwrap(), input);
+    assert_eq!(tables.text.matches(stored).count(), 1);
+}
