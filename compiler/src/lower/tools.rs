@@ -52,14 +52,20 @@ impl Unit<'_, '_> {
     }
 
     pub(super) fn tool_listings(&mut self, capabilities: &[Lowered]) {
+        let tools = self.out.all::<Tool>().zip(self.registry.tools.items());
+        let listings = Vec::from_iter(tools.map(|(tool, entry)| {
+            entry
+                .value
+                .as_ref()
+                .map_or(String::new(), |written| listing(&self.out, tool, written, capabilities).to_json())
+        }));
+        let Str(mut start, _) = self.out.str(&listings.join(","));
         let mut own_listings = vec![Str::default(); capabilities.len()];
-        for (tool, entry) in self.out.all::<Tool>().zip(self.registry.tools.items()) {
-            let Some(written) = &entry.value else { continue };
-            let listing = listing(&self.out, tool, written, capabilities).to_json();
-            let listing = self.out.str(&listing);
-            self.out.tables.tools.to_mut()[tool.index()].listing = listing;
-            if let Some(only) = self.out[tool].capability {
-                own_listings[only.index()] = listing;
+        for (tool, listing) in self.out.tables.tools.to_mut().iter_mut().zip(listings) {
+            tool.listing = Str(start, listing.len() as u32);
+            start += listing.len() as u32 + 1;
+            if let Some(only) = tool.capability {
+                own_listings[only.index()] = tool.listing;
             }
         }
         // Schemas are most of a Worker's text, and each cold isolate copies all of it.

@@ -154,6 +154,12 @@ impl Tables {
         self[members].iter().map(move |&member| self.member_name(catalog, member))
     }
 
+    /// Every tool's listing, with commas between.
+    pub fn listings(&self) -> &str {
+        let ends = self.tools.first().zip(self.tools.last());
+        ends.map_or("", |(first, last)| &self.text[first.listing.range().start..last.listing.range().end])
+    }
+
     pub fn details_of(&self, capability: Id<Capability>) -> &Details {
         &self.details[capability.index()]
     }

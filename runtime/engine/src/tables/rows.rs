@@ -16,7 +16,7 @@ rows! {
         /// `None` where the tool has actions.
         pub capability: Option<Id<Capability>>,
         pub actions: Run<Action>,
-        /// The tool's whole JSON object in a `tools/list` result.
+        /// The tool's whole JSON object in a `tools/list` result. The next tool's follows it, after a comma.
         pub listing: Str,
     }
 

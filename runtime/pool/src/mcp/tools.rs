@@ -32,18 +32,19 @@ pub(super) async fn list<H: Host>(
     if params.get("cursor").is_some_and(|cursor| !matches!(cursor, Value::Null)) {
         return reply.error(RpcError::new(200, INVALID_PARAMS, "The list has one page, so no cursor is valid."));
     }
-    let (mut context, mut hints) = (None, cache_hints("public", STATIC_TTL_MS));
-    if tables.settings.list_eligible {
-        hints = cache_hints("private", tables.settings.context.map_or(STATIC_TTL_MS, |service| service.ttl_ms));
-        match context::load(visit, caller, Freshness::Cached).await {
-            Ok(loaded) => context = Some(loaded),
-            Err(unanswered) => return error(visit, &reply, &unanswered.into(), Some(INTERNAL_ERROR)),
-        }
-    }
-    let shown =
-        tables.all::<Tool>().filter(|&tool| context.as_ref().is_none_or(|it| discover::is_eligible(tables, it, tool)));
     let mut raw = vec![r#","tools":["#];
-    raw.extend(shown.flat_map(|tool| [",", &tables[tables[tool].listing]]).skip(1));
+    let hints = if tables.settings.list_eligible {
+        let context = match context::load(visit, caller, Freshness::Cached).await {
+            Ok(loaded) => loaded,
+            Err(unanswered) => return error(visit, &reply, &unanswered.into(), Some(INTERNAL_ERROR)),
+        };
+        let shown = tables.all::<Tool>().filter(|&tool| discover::is_eligible(tables, &context, tool));
+        raw.extend(shown.flat_map(|tool| [",", &tables[tables[tool].listing]]).skip(1));
+        cache_hints("private", tables.settings.context.map_or(STATIC_TTL_MS, |service| service.ttl_ms))
+    } else {
+        raw.push(tables.listings());
+        cache_hints("public", STATIC_TTL_MS)
+    };
     raw.push("]");
     let mut fields = Value::map(hints.into_iter().filter(|_| !reply.revision.has_handshake()));
     fields.insert("_meta", meta(visit, None));
