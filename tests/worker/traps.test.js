@@ -102,7 +102,7 @@ test("a downstream that is still at work after its deadline is cancelled", async
   assert.deepEqual((await echo("pulse")).structuredContent, { hasWorked: true, isWorking: false });
 });
 
-test("large bodies are admitted only within the budget", async (t) => {
+test("large bodies are admitted only within the budget, and those calls get their replies", async (t) => {
   const { seen, release, echo } = await start(t);
   const pad = "x".repeat(4_000_000);
   let refused = 0;
@@ -110,12 +110,12 @@ test("large bodies are admitted only within the budget", async (t) => {
   const calls = ids.map((id) =>
     echo(id, pad)
       .catch(() => ({ status: 503 }))
-      .then(({ status }) => (refused += Number(status === 503))),
+      .then(({ status, result }) => ((refused += Number(status === 503)), result?.structuredContent?.id)),
   );
   await until(() => refused + seen.length === 25);
   assert.ok(seen.length > 0 && refused >= 15, `${refused} refused`);
   release();
-  await Promise.all(calls);
+  assert.deepEqual(new Set((await Promise.all(calls)).filter(Boolean)), new Set(seen));
   assert.equal((await echo("next", pad)).result.structuredContent.id, "next");
 });
 

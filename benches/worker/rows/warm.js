@@ -1,5 +1,6 @@
 // CPU time for each request to an isolate that has its token and context cached and its code compiled.
 
+import assert from "node:assert/strict";
 import { eventually } from "../../../tests/worker/support/plans.js";
 import { assertSameDecisions, assertSameWork, callOf } from "../agreement.js";
 import { sidesFor } from "../sides.js";
@@ -40,7 +41,11 @@ async function turn(server, { count, requests, data, isAudited }) {
   const before = server.cpu();
   let sent = 0;
   const client = async () => {
-    while (sent < count) await server.send(requests[sent++ % requests.length]);
+    while (sent < count) {
+      const reply = await server.send(requests[sent++ % requests.length]);
+      // A refusal is cheap, and would flatter its side.
+      assert.ok(reply.includes(isAudited ? '"structuredContent"' : '"inputSchema"'), "a timed request failed");
+    }
   };
   await Promise.all(Array.from({ length: IN_FLIGHT }, client));
   if (isAudited) await eventually(async () => (await server.seen()).audited === sent);

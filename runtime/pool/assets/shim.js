@@ -380,10 +380,12 @@ class Job {
     if (!jobs.has(this) || !this.waiting.has(pending)) return TIMEOUT;
     if (total > limit) return TOO_LARGE;
     const scale = this.held + more > SMALL && !pending.isVital ? 1 : 2;
+    // Refusing a short reply would waste a large request's work, and free its room no sooner.
+    const isFinishing = total <= SMALL && this.held > SMALL;
     // Alone, a request always fits.
     const [others, ofTenant] = [bytesInFlight - this.held, (bytesByTenant.get(this.tenant) ?? 0) - this.held];
     const isOverShare = ofTenant > SMALL && ofTenant + this.held + more > scale * TENANT_SHARE;
-    if (more > 0 && (others >= scale * BYTES_IN_FLIGHT || isOverShare)) return BUSY;
+    if (more > 0 && !isFinishing && (others >= scale * BYTES_IN_FLIGHT || isOverShare)) return BUSY;
     this.hold(more);
     return undefined;
   }
