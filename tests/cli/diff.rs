@@ -2,6 +2,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::revisions::commit;
 use crate::support::{Folder, read, snapshot};
 
 /// The sample as `old.yaml`, and with these edits as the registry.
@@ -23,15 +24,6 @@ fn changes(folder: &Folder, old: &str) -> Vec<Value> {
     let output = folder.run(&["diff", old, "--format", "json"]);
     assert_eq!(output.code, 0, "{}", output.stderr);
     output.json_lines()[0]["changes"].as_array().unwrap().clone()
-}
-
-fn commit(folder: &Folder) {
-    for arguments in ["init -q", "add .", "commit -q --allow-empty -m change"] {
-        let mut git = Command::new("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"])
-            .args(arguments.split(' '));
-        assert!(git.current_dir(folder.0.path()).output().unwrap().status.success());
-    }
 }
 
 const TO_STARTER: (&str, &str) = ("tags: [money]\n    tier: pro", "tags: [money]\n    tier: starter");
@@ -221,7 +213,8 @@ fn another_environments_issuer_counts_without_env() {
 
 #[test]
 fn environments_that_come_go_or_move_a_service_are_reported() {
-    let (shop, add) = (read("examples/shop.yaml"), |to: &str, keys| format!("{to}environments:\n  live: {keys}\n"));
+    let (shop, add) =
+        (read("examples/shop.yaml"), |to: &str, keys: &str| format!("{to}environments:\n  live: {keys}\n"));
     let loosening = |old: &str, new: &str| {
         let folder = Folder::with_registry(new);
         folder.write("old.yaml", old);
@@ -230,6 +223,10 @@ fn environments_that_come_go_or_move_a_service_are_reported() {
     let other_issuer = add(&shop, "{pool: {auth: {issuer: 'https://one.example'}}}");
     assert_eq!(loosening(&shop, &other_issuer), [true]);
     assert_eq!(loosening(&other_issuer, &shop), [false]);
+    for key in ["groups: {}", "claims: {}", "origins: []"] {
+        let [plain, emptied] = ["", key].map(|key| add(&shop, &format!("{{pool: {{auth: {{{key}}}}}}}")));
+        assert_eq!([loosening(&plain, &emptied), loosening(&emptied, &plain)], [[true]; 2], "{key}");
+    }
     let providers = add(&shop, "{runtimes: {providers: {service: live}}}");
     let moved = loosening(&providers, &add(&shop, "{runtimes: {search: {service: live}}}"));
     assert!(!moved.is_empty() && !moved.contains(&true));
@@ -239,27 +236,6 @@ fn environments_that_come_go_or_move_a_service_are_reported() {
         loosening(&providers, &providers.replace("providers:", "vendors:").replace("providers ", "vendors ")),
         [false; 0]
     );
-}
-
-#[test]
-fn a_revision_is_read_with_its_own_includes() {
-    let (shop, folder) = (read("examples/shop.yaml"), Folder::new());
-    let (head, rules) = shop.split_once("governance:").unwrap();
-    folder
-        .write("pool/registry.yaml", format!("include: [../teams é/**/*.yaml, more.yaml]\n{head}"))
-        .write("pool/more.yaml", "");
-    folder.write("teams é/a/rules.yaml", format!("governance:{rules}"));
-    commit(&folder);
-    let run = |file: &str, old| folder.run(&["diff", old, "-f", file, "--fail-on", "widened"]);
-    std::fs::remove_file(folder.0.path().join("teams é/a/rules.yaml")).unwrap();
-    folder.write("teams é/moved.yaml", format!("governance:{rules}"));
-    for file in ["pool/registry.yaml", folder.0.path().join("pool/registry.yaml").to_str().unwrap()] {
-        assert_eq!(run(file, "HEAD").stdout, "No change in behaviour.\n");
-    }
-    folder.write("teams é/moved.yaml", format!("governance:{}", rules.replace("> 50000", "> 60000")));
-    assert_eq!(run("pool/registry.yaml", "HEAD").code, 1);
-    let unknown = run("pool/registry.yaml", "no-such-branch");
-    assert!(unknown.code == 2 && unknown.stderr.contains("neither a file nor a git revision"), "{unknown:?}");
 }
 
 #[test]
@@ -319,9 +295,9 @@ fn the_manuals_workflow_comments_and_fails_only_on_wider_access() {
     let who = folder.run(&["explain", "prepare_action", "--action", "refund", "--who"]);
     assert_eq!(who.stdout.trim(), block("```text\n", 1).trim());
 
-    commit(&folder);
+    commit(folder.0.path());
     for (limit, last_code, comment) in [("> 40000", 0, "| narrowed |"), ("> 60000", 1, "| **widened** |")] {
-        commit(folder.write("registry.yaml", shop.replace("> 50000", limit)));
+        commit(folder.write("registry.yaml", shop.replace("> 50000", limit)).0.path());
         let codes = steps.iter().filter_map(|step| step["run"].as_str()?.strip_prefix("poolc")).map(|command| {
             let mut shell = Command::new("sh");
             shell.args(["-c", &format!("\"$0\"{command}"), env!("CARGO_BIN_EXE_poolc")]);

@@ -12,6 +12,7 @@ mod init;
 mod limits;
 mod policy_tests;
 mod report;
+mod revisions;
 mod schema;
 mod slips;
 mod support;

@@ -20,7 +20,7 @@ use crate::render::{one_line, printable};
     after_help = "Examples:\n  poolc diff HEAD\n  poolc diff old.yaml\n  poolc diff origin/main --fail-on widened --format markdown"
 )]
 pub struct Args {
-    /// A registry file, or a git revision
+    /// A registry file, a git revision, or REVISION:PATH where the registry has moved
     old: String,
     /// Exit with 1 on such a change. `widened` covers loosened settings and what is undecided
     #[arg(long, value_enum)]
@@ -52,7 +52,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
         let revision = Revision::find(&args.old, &path).map_err(|error| {
             Failure::usage(format!("`{}` is neither a file nor a git revision ({error})", args.old))
         })?;
-        Project::from_files(&revision, &path, global.options())
+        Project::from_files(&revision, &revision.registry, global.options())
     };
     let before = before.inspect_err(|_| {
         _ = writeln!(io::stderr(), "The registry at `{}` cannot be compared with.", one_line(&args.old))

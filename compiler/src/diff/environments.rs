@@ -10,8 +10,11 @@ use crate::{Compiled, spell};
 
 type Keys = BTreeMap<String, String>;
 
+const EMPTY: &str = "empty";
+
 fn put(keys: &mut Keys, prefix: &str, fields: &[(&str, &Field<Text>)]) {
-    keys.extend(fields.iter().filter_map(|(key, field)| Some((format!("{prefix}{key}"), field.get()?.to_string()))));
+    let written = fields.iter().filter(|(_, field)| field.is_written());
+    keys.extend(written.map(|(key, field)| (format!("{prefix}{key}"), field.get().map_or(EMPTY, |text| text).into())));
 }
 
 fn entries<T>(all: &[Entry<T>]) -> impl Iterator<Item = (&Text, &T)> {
@@ -30,7 +33,16 @@ fn put_auth(keys: &mut Keys, auth: &Auth) {
             ("header", &auth.header),
         ],
     );
-    keys.extend(auth.origins.get().map(|origins| ("pool.auth.origins".into(), sorted(origins))));
+    // One that is written and empty still replaces the Pool's.
+    for (key, is_written, is_empty) in [
+        ("origins", auth.origins.is_written(), auth.origins.items().is_empty()),
+        ("claims", auth.claims.is_written(), auth.claims.items().is_empty()),
+        ("groups", auth.groups.is_written(), auth.groups.items().is_empty()),
+    ] {
+        keys.extend((is_written && is_empty).then(|| (format!("pool.auth.{key}"), EMPTY.into())));
+    }
+    let origins = Some(auth.origins.items()).filter(|origins| !origins.is_empty());
+    keys.extend(origins.map(|origins| ("pool.auth.origins".into(), sorted(origins))));
     keys.extend(
         entries(auth.claims.items()).map(|(fact, claim)| (format!("pool.auth.claims.{fact}"), claim.to_string())),
     );
