@@ -287,6 +287,10 @@ fn shared_wording(tables: &Tables, expr: Id<Expr>) -> (String, bool) {
     let search = |item, range| format!("{:?} among {:?}", spell::expr(tables, item), spell::expr(tables, range));
     match (tables[expr], as_exists(tables, expr)) {
         (Expr::In(item, container), _) => (search(item, container), false),
+        (Expr::Compare(comparison, left, right), _) if comparison.is_equality() => {
+            let [left, right] = [left, right].map(|operand| spell::expr(tables, operand));
+            (format!("{left:?} equals {right:?}"), comparison == Comparison::NotEqual)
+        }
         (_, Some((range, ..))) if let Some((item, is_negated)) = sought_item(tables, expr) => {
             (search(item, range), is_negated)
         }

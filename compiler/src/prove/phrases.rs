@@ -38,7 +38,11 @@ impl Model<'_> {
         };
         let not = if choices.get(1) == Some(&Some(true)) { "" } else { "not " };
         match (&entry.input, &entry.classes) {
-            (Input::Member(Catalog::Connectors, name), _) => format!("{name} is {}", named(&LINK_STATES)),
+            (Input::Member(Catalog::Connectors, name), _) => {
+                // "not linked" goes last, or the "not" would seem to cover the others.
+                let chosen = [1, 2, 3, 0].into_iter().filter(|&state| choices.get(state) == Some(&Some(true)));
+                format!("{name} is {}", either(chosen.map(|state| LINK_STATES[state].into())))
+            }
             (Input::Member(catalog @ (Catalog::Roles | Catalog::Scopes), name), _) => {
                 format!("with{} the {} {name}", if not.is_empty() { "" } else { "out" }, catalog.noun())
             }

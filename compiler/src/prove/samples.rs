@@ -23,6 +23,10 @@ pub struct Sampler<'t> {
     /// The literals and patterns of the conditions, which opaque ones are likely to turn on.
     pub hints: Vec<Value<'static>>,
     pub patterns: Vec<(&'t Tables, Id<Pattern>)>,
+    /// The other side's patterns, which a string may have to miss.
+    pub rivals: Vec<(&'t Tables, Id<Pattern>)>,
+    /// This witness's values so far, since a test may look for one of them in another.
+    pub echoes: Vec<Value<'static>>,
     pub made: usize,
 }
 
@@ -32,6 +36,16 @@ pub struct Form<'f> {
     pub suffix: &'f str,
     pub filler: char,
     pub lengths: Range<u32>,
+}
+
+pub fn patterns_of<'t>(tables: &'t Tables, view: &View) -> Vec<(&'t Tables, Id<Pattern>)> {
+    let keywords = view.keywords(tables, Kind::Text).into_iter();
+    keywords.filter_map(|it| if let Keyword::Pattern(pattern) = it { Some((tables, pattern)) } else { None }).collect()
+}
+
+fn is_among(pattern: (&Tables, Id<Pattern>), others: &[(&Tables, Id<Pattern>)]) -> bool {
+    let (tables, id) = pattern;
+    others.iter().any(|&(other, other_id)| other[other[other_id].source] == tables[tables[id].source])
 }
 
 impl<'t> Sampler<'t> {
@@ -120,7 +134,9 @@ impl<'t> Sampler<'t> {
     }
 
     fn hint(&mut self, test: impl Fn(&Value) -> bool) -> Option<Value<'static>> {
-        let fitting: Vec<_> = self.hints.iter().filter(|hint| self.is_wild && test(hint)).cloned().collect();
+        let is_echo = self.echoes.iter().any(&test) && self.sometimes();
+        let hints = if is_echo { &self.echoes } else { &self.hints };
+        let fitting: Vec<_> = hints.iter().filter(|hint| self.is_wild && test(hint)).cloned().collect();
         self.pick(&fitting)
     }
 
@@ -179,13 +195,15 @@ impl<'t> Sampler<'t> {
     }
 
     pub fn text(&mut self, view: &View, mut form: Form) -> String {
-        let own = view.keywords(self.tables, Kind::Text).into_iter().filter_map(|keyword| {
-            if let Keyword::Pattern(pattern) = keyword { Some((self.tables, pattern)) } else { None }
-        });
-        let mut patterns: Vec<_> = own.collect();
+        let mut patterns = patterns_of(self.tables, view);
         if self.sometimes() {
             form.lengths.start = (form.lengths.start + self.rng.u32(..8)).min(form.lengths.end - 1);
             patterns.extend(self.pick(&self.patterns.clone()));
+        }
+        let wanted = patterns.len();
+        if !self.rivals.is_empty() && self.sometimes() {
+            let rivals = Vec::from_iter(self.rivals.iter().copied().filter(|rival| !is_among(*rival, &patterns)));
+            patterns.extend(self.pick(&rivals));
         }
         let affixes = (form.prefix.chars().count() + form.suffix.chars().count()) as u32;
         let middle = form.lengths.start.min(LONGEST).saturating_sub(affixes)..form.lengths.end.saturating_sub(affixes);
@@ -195,11 +213,17 @@ impl<'t> Sampler<'t> {
         {
             return plain;
         }
-        self.matching(&patterns, &form, middle).unwrap_or(plain)
+        self.matching(&patterns, wanted, &form, middle).unwrap_or(plain)
     }
 
-    /// The shortest middle with which every pattern is found, by a search through their automata.
-    fn matching(&mut self, patterns: &[(&Tables, Id<Pattern>)], form: &Form, middle: Range<u32>) -> Option<String> {
+    /// The shortest middle with which the first `wanted` patterns are found and no other, by a search through their automata.
+    fn matching(
+        &mut self,
+        patterns: &[(&Tables, Id<Pattern>)],
+        wanted: usize,
+        form: &Form,
+        middle: Range<u32>,
+    ) -> Option<String> {
         let step = |states: &Vec<u16>, character| -> Vec<u16> {
             states
                 .iter()
@@ -233,7 +257,10 @@ impl<'t> Sampler<'t> {
         let (mut trail, mut seen, mut queue) = (vec![(0, ' ')], FxHashSet::default(), VecDeque::from([(start, 0, 0)]));
         while let Some((states, length, at)) = queue.pop_front().filter(|_| trail.len() < SEARCHED_STATES) {
             if length >= middle.start
-                && step(&run(states.clone(), form.suffix), None).iter().all(|&state| state == Pattern::MATCHED)
+                && step(&run(states.clone(), form.suffix), None)
+                    .iter()
+                    .enumerate()
+                    .all(|(at, &state)| (state == Pattern::MATCHED) == (at < wanted))
             {
                 let backwards: Vec<char> = std::iter::successors(Some(at), |&at: &usize| Some(trail[at].0))
                     .take(length as usize)
@@ -243,7 +270,9 @@ impl<'t> Sampler<'t> {
             }
             for &character in alphabet.iter().filter(|_| length + 1 < middle.end) {
                 let next = step(&states, Some(character));
-                if !next.contains(&Pattern::REJECTED) && seen.insert((next.clone(), middle.start.min(length + 1))) {
+                if !next[..wanted].contains(&Pattern::REJECTED)
+                    && seen.insert((next.clone(), middle.start.min(length + 1)))
+                {
                     trail.push((at, character));
                     queue.push_back((next, length + 1, trail.len() - 1));
                 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::classes::Class;
 use super::diagram::{NONE, Set};
 use super::model::Model;
-use super::samples::{Form, Sampler};
+use super::samples::{Form, Sampler, patterns_of};
 use super::space::{Input, LINK_STATES, Var};
 use crate::schema::View;
 
@@ -89,6 +89,8 @@ impl<'t> Model<'t> {
             is_wild: false,
             hints: Vec::new(),
             patterns: Vec::new(),
+            rivals: Vec::new(),
+            echoes: Vec::new(),
             made: 0,
         };
         let mut maker =
@@ -105,6 +107,7 @@ impl<'t> Model<'t> {
             (maker.sampler.is_wild, maker.sampler.made) = (true, 0);
             maker.chosen = if attempt % 2 == 0 { smallest.clone() } else { self.random(set, &mut maker.sampler.rng) };
             maker.shared.clear();
+            maker.sampler.echoes.clear();
         }
         None
     }
@@ -228,7 +231,11 @@ impl<'t> Maker<'_, 't> {
             self.root(Variable::Args, &side.view(&[&Input::Root(Variable::Args)])).unwrap_or(Value::Map(Vec::new()));
         let mut context = Value::Map(Vec::new());
         for variable in [Variable::Tenant, Variable::Workspace, Variable::User, Variable::Tier] {
-            self.root(variable, &View::default()).into_iter().for_each(|value| context.insert(variable.name(), value));
+            // `set` may hold it to an argument's schema.
+            let mappings = side.capability.map_or(&[][..], |id| &side.tables[side.tables[id].fallible]);
+            let copies = mappings.iter().filter(|it| side.tables[it.value] == Expr::Variable(variable));
+            let view = copies.map(|it| it.schema).fold(View::default(), View::and);
+            self.root(variable, &view).into_iter().for_each(|value| context.insert(variable.name(), value));
         }
         let (attributes, pins) = (self.attributes(), self.pins());
         let members = |wanted| {
@@ -342,6 +349,7 @@ impl<'t> Maker<'_, 't> {
                 || value.kind() == class.kind()? && entry.input != Input::Root(Variable::Tier)
             {
                 self.sampler.hints.push(value.clone());
+                self.sampler.echoes.push(value.clone());
                 return Some(value);
             }
         }
@@ -355,11 +363,14 @@ impl<'t> Maker<'_, 't> {
                 let number = value.as_f64()?;
                 let nudge =
                     if self.sampler.sometimes() { f64::from(self.sampler.rng.u8(..8)).copysign(number) } else { 0.0 };
-                self.sampler.multiple(view, number + nudge)
+                // A fraction, to miss the other side's `multipleOf`.
+                let scale = if self.model.sides.len() > 1 && self.sampler.sometimes() { 1024.0 } else { 1.0 };
+                self.sampler.multiple(view, number + nudge / scale)
             }
             Class::Text { sample, split, lengths } => {
                 let (prefix, mut rest) = (&sample[..*split], sample[*split..].chars());
                 let (filler, view) = (rest.next()?, self.linked_view(var, view));
+                self.sampler.rivals = if self.sampler.is_wild { self.rival_patterns(var) } else { Vec::new() };
                 self.sampler
                     .text(&view, Form { prefix, suffix: rest.as_str(), filler, lengths: lengths.clone() })
                     .into()
@@ -383,8 +394,15 @@ impl<'t> Maker<'_, 't> {
                 })
             }
         };
+        self.sampler.echoes.extend(entry.is_read_opaquely.then(|| value.clone()));
         self.shared.insert(key, value.clone());
         Some(value)
+    }
+
+    fn rival_patterns(&self, var: Var) -> Vec<(&'t Tables, Id<Pattern>)> {
+        let (sides, lineage) = (&self.model.sides, self.model.space.lineage(var));
+        let other = sides.get(1 - self.fitting).into_iter();
+        other.flat_map(|side| patterns_of(side.tables, &side.view(&lineage))).collect()
     }
 
     /// With the schemas of the inputs that must get the same string.

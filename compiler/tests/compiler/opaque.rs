@@ -104,3 +104,41 @@ fn limits_on_one_computed_number_are_in_order() {
     assert_eq!(complaints(&number, "args.v * 2 > 10", "12 <= args.v * 2"), []);
     assert_eq!(complaints(&number, "args.v * 2 > 10", "args.v * 2 >= 10"), [Code::BrokenInvariant]);
 }
+
+#[test]
+fn an_equality_and_its_negation_are_one_test() {
+    let [equal, unequal] = ["==", "!="].map(|sign| format!("args.v.lowerAscii() {sign} user.lowerAscii()"));
+    let text = json!({"type": "string"});
+    assert_eq!(complaints(&text, &unequal, &format!("!({equal})")), []);
+    assert_eq!(complaints(&text, &unequal, &equal), [Code::BrokenInvariant]);
+}
+
+#[test]
+fn a_new_pattern_or_multiple_is_shown_to_narrow() {
+    for (open, keyword) in [
+        (json!({"type": "string", "minLength": 1}), json!({"pattern": "^[A-Za-z0-9_-]+$"})),
+        (json!({"type": "string", "pattern": "^id-.+$"}), json!({"allOf": [{"pattern": "^\\S+$"}]})),
+        (json!({"type": "number"}), json!({"multipleOf": 0.01})),
+    ] {
+        let [before, after] = [&open, &merged([&open, &keyword])].map(|it| forbidding(it, "user == 'u'", json!({})));
+        assert_eq!(changes(&before, &after), [Kind::Contract, Kind::Narrowed], "{keyword}");
+        assert_eq!(changes(&after, &before), [Kind::Widened], "{keyword}");
+    }
+}
+
+#[test]
+fn a_call_is_found_whose_context_must_match_its_arguments() {
+    let sometimes = json!({"invariants": {"claim": "sometimes allowed for case"}});
+    let limits = json!({"type": "object", "additionalProperties": {"type": "integer"}});
+    let input = json!({"type": "object", "properties": {"org": {"type": "string", "pattern": "^org_[a-z0-9]+$"}}});
+    let looking_up = |schema: Json, when| {
+        forbidding(&json!({"type": "string"}), when, merged([&sometimes, &json!({"attributes": {"a": schema}})]))
+    };
+    for text in [
+        looking_up(texts(), "!(args.v in attributes.a)"),
+        looking_up(limits, "!(args.v in attributes.a) || size(args.v) > attributes.a[args.v]"),
+        registry(json!({"input": input, "set": {"org": "tenant"}}), sometimes.clone()),
+    ] {
+        assert!(findings(&text).iter().all(|it| it.code != Code::Undecided), "{text}");
+    }
+}
