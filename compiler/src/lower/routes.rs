@@ -329,6 +329,9 @@ impl Unit<'_, '_> {
                 }
                 (.., Some((mapping, ty))) => {
                     moved.push(key);
+                    if let Expr::Field(object, argument) = self.out[mapping.value] {
+                        route.path_arguments.extend((object == args).then_some(argument));
+                    }
                     (mapping.value, ty.clone(), mapping.present.is_none())
                 }
                 _ => {

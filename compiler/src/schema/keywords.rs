@@ -87,6 +87,8 @@ struct Draft {
     keywords: Vec<Keyword>,
     json: Vec<(String, Value<'static>)>,
     has_defaults: bool,
+    /// The first among the parts of its `allOf`.
+    default: Option<Id<Expr>>,
     properties: Vec<Property>,
     patterns: Vec<PatternProperty>,
     required: Vec<Str>,
@@ -148,6 +150,11 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
         if self.unit.errors() == errors && self.unit.contradictions.len() == contradictions {
             self.unit.contradictions.extend(contradictions::find(&self.unit.out, node, compiled.schema));
         }
+        // One from `$ref` or `allOf` may not fit the keywords beside them, and would make every call without it invalid.
+        compiled.default.take_if(|&mut default| {
+            let tables = &self.unit.out.tables;
+            misfit(tables, compiled.schema, &tables.constant(default).unwrap_or_default()).is_some()
+        });
         if let Some((_, default)) = node.entry("default").filter(|_| self.unit.errors() == errors) {
             compiled.default =
                 Some(self.default(compiled.schema, compiled.json.get("default").unwrap_or(&Value::Null), default));
@@ -156,11 +163,8 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
     }
 
     fn default(&mut self, schema: Schema, default: &Value, written: &Node) -> Id<Expr> {
-        let (tables, mut filled) = (&self.unit.out.tables, default.borrowed());
-        fill_defaults(tables, schema, &mut filled);
-        if let Err(violation) = poolc_engine::safe_integers(&filled).and_then(|()| validate(tables, schema, &filled)) {
-            let message =
-                format!("this default does not fit its own schema: {}", violation.describe(tables, &filled, "it"));
+        if let Some(why) = misfit(&self.unit.out.tables, schema, default) {
+            let message = format!("this default does not fit its own schema: {why}");
             self.unit.error(Code::InvalidDefault, written.span(), message, "change the default, or the schema");
         }
         self.unit.out.literal(default)
@@ -298,8 +302,12 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
                 self.invalid(key, value, "a list of one schema or more")
             }
             "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
-                let compiled = value.items().iter().map(|item| self.below(item, draft));
-                let (schemas, json): (Vec<_>, _) = compiled.map(|compiled| (compiled.schema, compiled.json)).unzip();
+                let compiled = Vec::from_iter(value.items().iter().map(|item| self.below(item, draft)));
+                if &**key == "allOf" {
+                    draft.default = compiled.iter().find_map(|part| part.default);
+                }
+                let (schemas, json): (Vec<_>, _) =
+                    compiled.into_iter().map(|compiled| (compiled.schema, compiled.json)).unzip();
                 let schemas = self.unit.out.run(&schemas);
                 match &**key {
                     "allOf" => draft.keywords.push(Keyword::AllOf(schemas)),
@@ -393,6 +401,7 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
             mut keywords,
             json,
             mut has_defaults,
+            mut default,
             mut properties,
             patterns,
             mut required,
@@ -425,9 +434,9 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
                 otherwise: single("else").unwrap_or_default(),
             });
         }
-        let (mut json, mut default) = (Value::map(json), None);
+        let mut json = Value::map(json);
         if let Some(target) = target {
-            (default, has_defaults) = (target.default, has_defaults || target.has_defaults);
+            (default, has_defaults) = (target.default.or(default), has_defaults || target.has_defaults);
             if let Some(merged) = annotated(&target.json, &json) {
                 return Compiled { schema: target.schema, json: merged, default, has_defaults };
             }
@@ -437,6 +446,13 @@ impl<'u, 'a, 'f> Walk<'u, 'a, 'f> {
         }
         Compiled { schema: out.run(&keywords), json, default, has_defaults }
     }
+}
+
+fn misfit(tables: &Tables, schema: Schema, default: &Value) -> Option<String> {
+    let mut filled = default.borrowed();
+    fill_defaults(tables, schema, &mut filled);
+    let violation = poolc_engine::safe_integers(&filled).and_then(|()| validate(tables, schema, &filled)).err()?;
+    Some(violation.describe(tables, &filled, "it"))
 }
 
 /// A value of `enum`, `const` or `default`. In YAML, `1.10` is text where the schema's type takes nothing else that it could be.

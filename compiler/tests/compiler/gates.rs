@@ -166,3 +166,31 @@ fn an_input_schema_is_stored_once() {
     assert_eq!(serde_json::from_str::<serde_json::Value>(stored).unwrap(), input);
     assert_eq!(tables.text.matches(stored).count(), 1);
 }
+
+#[test]
+fn a_property_takes_a_default_from_all_of_where_it_fits() {
+    let nine = json!({"$ref": "#/$defs/nine"});
+    for (property, expected) in [
+        (json!({"allOf": [{"minimum": 0}, nine]}), "forbidden"),
+        (json!({"allOf": [nine], "default": 1}), "read"),
+        (json!({"allOf": [nine], "maximum": 8}), "read"),
+        (json!({"$ref": "#/$defs/nine", "maximum": 8}), "read"),
+    ] {
+        let defs = json!({"nine": {"type": "integer", "default": 9}});
+        let input = json!({"type": "object", "$defs": defs, "properties": {"n": property}});
+        let rule = json!({"match": "case", "when": "has(args.n) && args.n > 5", "mode": "forbidden"});
+        let tables = compiled(json!({"input": input}), json!({"governance": {"rule": rule}})).tables;
+        assert_eq!(verdict(&tables, &json!({}), &json!({})), expected, "{property}");
+    }
+}
+
+#[test]
+fn an_argument_that_reaches_a_path_through_with_is_still_an_argument() {
+    let input = json!({"type": "object", "required": ["a"], "properties": {"a": {"type": "string"}}});
+    for (value, reason) in [("args.a", "invalid_arguments"), ("args.a.lowerAscii()", "condition_error")] {
+        let route = json!({"to": "backend GET /x/{id}", "with": {"id": value}});
+        let http = json!({"runtimes": {"backend": {"adapter": "service_http"}}});
+        let tables = compiled(json!({"input": input, "route": route}), http).tables;
+        assert_eq!(["..", "7"].map(|a| verdict(&tables, &json!({}), &json!({"a": a}))), [reason, "read"]);
+    }
+}
