@@ -135,3 +135,10 @@ for (const [what, most, attempt, at, past] of [
     assert.deepEqual([await attempt(most), await attempt(most + 1)], [at, past]);
   });
 }
+
+test("a message that fits is sent at that size, however its numbers would be printed", async () => {
+  const args = { id: "small numbers", numbers: Array(15_000).fill(0.000001) };
+  assert.equal(await call("publish", args), "accepted");
+  const message = await eventually(() => received.find((text) => text.includes(args.id)));
+  assert.deepEqual(JSON.parse(message).args, args);
+});

@@ -58,6 +58,12 @@ const decoder = new TextDecoder();
 
 /** A Worker may make 1,000 KV operations in one invocation. */
 const KV_OPERATIONS = 900;
+/** A queue prints its message again, and `1e20` then takes 21 bytes. One this short fits all the same. */
+const SAFE_MESSAGE = 16_000;
+
+/** Keeps a number's text, and so the size that was checked. @type {(...given: any[]) => unknown} */
+const asWritten = (_, value, { source }) =>
+  typeof value === "number" ? /** @type {any} */ (JSON).rawJSON(source) : value;
 
 /**
  * What can be done with a binding that is not a service. Each resolves to its result, if it has one.
@@ -76,7 +82,8 @@ const OPERATIONS = {
     }
     return false;
   },
-  send: async (/** @type {Queue} */ queue, _, json) => void (await queue.send(JSON.parse(json))),
+  send: async (/** @type {Queue} */ queue, _, json) =>
+    void (await queue.send(JSON.parse(json, json.length > SAFE_MESSAGE ? asWritten : undefined))),
   start: async (/** @type {Workflow} */ flow, { key: id }, json) =>
     void (await flow.create({ id, params: JSON.parse(json) })),
   limit: async (/** @type {RateLimit} */ limiter, { key }) => (await limiter.limit({ key })).success,
