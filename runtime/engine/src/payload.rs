@@ -59,6 +59,13 @@ pub fn outgoing<'a>(
     fill(&evaluator, route, args.borrowed(), set)
 }
 
+/// The arguments that `set` fills in, for a call that passed gate 12.
+pub fn set_arguments<'t>(tables: &'t Tables, context: &Context, call: &Call, capability: Id<Capability>) -> Value<'t> {
+    let evaluator = Evaluator::new(tables, context, call);
+    let mappings = tables[tables.details_of(capability).set].iter();
+    Value::map(mappings.filter_map(|it| Some((&tables[it.name], mapped(&evaluator, it).ok()??.to_static()))))
+}
+
 /// What a route of the Pool's own sends, such as the context lookup.
 pub fn outgoing_without_call<'a>(
     tables: &'a Tables,

@@ -36,7 +36,13 @@ pub(crate) struct Client<'a> {
     pub can_elicit: bool,
     /// The ticket of such a question, and whether the answer is yes.
     pub confirmation: Option<(&'a str, bool)>,
-    pub idempotency_key: Option<&'a str>,
+    pub idempotency: Option<Idempotency<'a>>,
+}
+
+pub(crate) struct Idempotency<'a> {
+    pub key: &'a str,
+    /// A hash of the tool's name and the arguments, as they were sent.
+    pub request: String,
 }
 
 pub(crate) enum Success {
@@ -79,11 +85,21 @@ async fn decide_and_act<H: Host>(
     let (loaded, decision) = decide(visit, caller, call).await?;
     let context = visit.with_health(&loaded, call.capability(tables).into_iter().flat_map(|id| tables.runtimes_of(id)));
     record.decided = Some((loaded.clone(), context.down.clone(), decision.clone()));
-    let Some(capability) = decision.capability.filter(|_| decision.reason.is_none()) else {
-        return Err(ToolError::denied(tables, &context, call, &decision, misshapen.map(str::to_owned)));
+    let denied = || ToolError::denied(tables, &context, call, &decision, misshapen.map(str::to_owned));
+    let (Some(capability), None | Some(Reason::Unavailable)) = (decision.capability, decision.reason) else {
+        return Err(denied());
     };
-    check_rate(visit, &context, capability).await?;
     let allowed = Allowed { caller, context: &context, call, capability, decision: &decision };
+    let idempotency = client.idempotency.as_ref();
+    let admitted =
+        if decision.reason.is_some() { Err(denied()) } else { check_rate(visit, &context, capability).await };
+    if let Err(refusal) = admitted {
+        let mode = decision.rules.iter().map(|&rule| tables[rule].mode).fold(tables[capability].mode, Mode::max);
+        if mode == Mode::Read || tables[capability].builtin.is_some() {
+            return Err(refusal);
+        }
+        return plans::repeat_or(visit, &allowed, idempotency, record, refusal).await.map(Success::Answer);
+    }
     match (tables[capability].builtin, decision.route) {
         (Some(Builtin::Discover), _) => Ok(Success::Answer(discover::answer(visit, &loaded, call))),
         (Some(builtin), _) => {
@@ -96,7 +112,7 @@ async fn decide_and_act<H: Host>(
             let evidence = Evidence::new(visit.host, tables, capability, answer).await;
             evidence.map(Success::Answer).map_err(failed)
         }
-        _ => plans::prepare(visit, &allowed, client.idempotency_key, record).await.map(Success::Answer),
+        _ => plans::prepare(visit, &allowed, idempotency, record).await.map(Success::Answer),
     }
 }
 

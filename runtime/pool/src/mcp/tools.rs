@@ -8,11 +8,11 @@ use poolc_engine::{Catalog, Reason, Value};
 use super::message::{INTERNAL_ERROR, INVALID_PARAMS, Revision, RpcError};
 use super::{Reply, STATIC_TTL_MS, cache_hints, elicitation};
 use crate::auth::{self, Caller};
-use crate::call::{Client, Success};
+use crate::call::{Client, Idempotency, Success};
 use crate::context::{self, Freshness};
 use crate::denial::{Cause, ToolError};
 use crate::evidence::Evidence;
-use crate::http::{Response, quote};
+use crate::http::{Response, quote, sha256};
 use crate::plans::builtins::CONFIRMATION_REQUIRED;
 use crate::pool::Visit;
 use crate::{Host, call, discover};
@@ -68,12 +68,14 @@ pub(super) async fn call<H: Host>(
         return reply.error(RpcError::new(200, INVALID_PARAMS, "An idempotency key must be a string, and not empty."));
     }
     let can_elicit = !reply.revision.has_handshake() && elicitation::is_supported(&params);
+    let arguments = arguments.unwrap_or(Value::Map(Vec::new()));
+    let request = || sha256(&[&name, "\n", &arguments.to_json()].concat());
     let client = Client {
         can_elicit,
         confirmation: elicitation::answer(&params).filter(|_| can_elicit),
-        idempotency_key: key.and_then(Value::as_str),
+        idempotency: key.and_then(Value::as_str).map(|key| Idempotency { key, request: request() }),
     };
-    let failure = match call::run(visit, caller, &client, &name, arguments.unwrap_or(Value::Map(Vec::new()))).await {
+    let failure = match call::run(visit, caller, &client, &name, arguments).await {
         Ok(Success::Answer(evidence)) => return success(visit, &reply, &evidence),
         Ok(Success::Question(question)) => return reply.result(elicitation::request(&question), &[]),
         Err(failure) => failure,

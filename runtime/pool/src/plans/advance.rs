@@ -92,7 +92,14 @@ pub(super) async fn advance<H: Host>(
         }
         let stored = plan.clone();
         let caller = Rc::new(stored.origin.get("caller").and_then(Caller::from_value).ok_or(Outage)?);
-        let loaded = context::load(visit, &caller, Freshness::Authority).await?;
+        let loaded = match context::load(visit, &caller, Freshness::Authority).await {
+            Err(Unanswered { is_stranger: true }) => {
+                let step = plan.step(State::Denied).noting("reason", Reason::ContextInvalid.name());
+                step.noting("detail", "The person who asked is no longer known here.").take(visit, plan).await?;
+                continue;
+            }
+            answer => answer?,
+        };
         let call = Call::new(
             tables,
             stored.term("tool"),

@@ -4,10 +4,11 @@ use poolc_engine::tables::*;
 use poolc_engine::{Choice, Value, outgoing};
 
 use super::plan::{Kind, Message, Plan, State, items};
+use super::repeats::Likeness;
 use super::{execute, messages, store, view};
 use crate::Host;
 use crate::audit::Record;
-use crate::call::Allowed;
+use crate::call::{Allowed, Idempotency};
 use crate::denial::ToolError;
 use crate::discover::describer;
 use crate::evidence::Evidence;
@@ -92,7 +93,7 @@ pub(super) fn note_follow_up<H: Host>(visit: &Visit<H>, allowed: &Allowed, choic
 pub(crate) async fn prepare<H: Host>(
     visit: &Visit<'_, H>,
     allowed: &Allowed<'_>,
-    idempotency_key: Option<&str>,
+    idempotency: Option<&Idempotency<'_>>,
     record: &mut Record<'_>,
 ) -> Result<Evidence, ToolError> {
     let (tables, now, caller) = (visit.tables, visit.host.now(), allowed.caller);
@@ -106,14 +107,7 @@ pub(crate) async fn prepare<H: Host>(
         now + u64::from(tables.details_of(allowed.capability).expires) * 1000,
         &visit.random_id(),
     );
-    let digest = |keys: &[&str], more: Option<&str>| {
-        sha256(&Value::from_iter(keys.iter().map(|key| terms.text(key)).chain([more])).to_json())
-    };
-    let fingerprint = digest(&["capability", "args"], None);
-    let repeat_key = digest(
-        &["tenant", "workspace", "user", "installation"],
-        Some(&idempotency_key.map_or(fingerprint.clone(), |key| format!("key {key}"))),
-    );
+    let likeness = Likeness::new(tables, allowed, &terms, idempotency);
     let at_once = allowed.decision.route;
     let origin = [
         ("caller", caller.to_value().to_static()),
@@ -124,8 +118,9 @@ pub(crate) async fn prepare<H: Host>(
                 .map(|tool| describer(tables, tool)(allowed.capability))
                 .unwrap_or_default(),
         ),
-        ("fingerprint", fingerprint.clone().into()),
-        ("keyed", idempotency_key.is_some().into()),
+        ("fingerprint", likeness.fingerprint.clone().into()),
+        ("keyed", idempotency.is_some().into()),
+        ("request", likeness.request.map(str::to_owned).into()),
         ("waited", at_once.is_none().into()),
     ];
     let mut plan = Plan {
@@ -154,19 +149,12 @@ pub(crate) async fn prepare<H: Host>(
     plan.unsent.extend(messages::notification(visit, &plan, "").filter(|_| at_once.is_none()));
 
     let busy_ms = if at_once.is_some() { execute::busy_ms(tables, allowed.capability) } else { plan.expires() - now };
-    let earlier = store::insert(visit, &plan, &repeat_key, busy_ms).await?;
-    let is_repeat = earlier.is_some();
-    match (earlier, at_once) {
-        (Some(earlier), _) if earlier.origin.text("fingerprint") != Some(&fingerprint) => {
-            return Err(ToolError::new(
-                "idempotency_conflict",
-                "This idempotency key was used for another call. Nothing was done; use a new key.",
-            ));
-        }
-        (Some(earlier), _) => plan = earlier,
-        (None, Some(choice)) => execute::execute(visit, allowed, &mut plan, choice, now).await,
-        (None, None) => {}
+    if let Some(earlier) = store::insert(visit, &plan, &likeness.key, busy_ms).await? {
+        return likeness.repeat(visit, earlier, record);
     }
-    (record.plan, record.is_stored, record.success) = (Some(plan.id.clone()), !is_repeat, "repeat");
-    view::reply(visit, plan, view::View { with_result: true, is_repeat }, "", true)
+    if let Some(choice) = at_once {
+        execute::execute(visit, allowed, &mut plan, choice, now).await;
+    }
+    (record.plan, record.is_stored) = (Some(plan.id.clone()), true);
+    view::reply(visit, plan, view::View { with_result: true, is_repeat: false }, "", true)
 }

@@ -14,6 +14,7 @@ mod messages;
 mod outbox;
 pub(crate) mod people;
 mod plan;
+mod repeats;
 pub(crate) mod store;
 mod sweep;
 pub(crate) mod tickets;
@@ -23,6 +24,7 @@ pub(crate) use create::prepare;
 pub(crate) use execute::{Conclusion, conclude};
 pub(crate) use outbox::deliver;
 pub(crate) use plan::{Plan, State};
+pub(crate) use repeats::repeat_or;
 pub(crate) use sweep::sweep;
 
 /// Each file's name and text, in order. A released one never changes.

@@ -18,7 +18,7 @@ pub(crate) struct Plan {
     /// JSON text. Empty in a list.
     pub args: String,
     pub created: u64,
-    /// `caller`, `envelope`, `description`, `redact`, `canonical`, `reconcile`, `promote`, `waited`, `keyed` and `fingerprint`.
+    /// `caller`, `envelope`, `description`, `redact`, `canonical`, `reconcile`, `promote`, `waited`, `keyed`, `request` and `fingerprint`.
     pub origin: Value<'static>,
     /// `approvals` and `why`. With no approvals, the requester confirms.
     pub demands: Value<'static>,

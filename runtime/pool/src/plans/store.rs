@@ -136,15 +136,26 @@ pub(super) async fn insert<H: Host>(
             "SELECT * FROM poolc_plans WHERE repeat_key = ? AND stamp != ?",
             vec![repeat_key.into(), (*plan.stamp).into()],
         ),
-        (
-            "SELECT * FROM poolc_votes WHERE plan = (SELECT id FROM poolc_plans WHERE repeat_key = ?) ORDER BY time DESC",
-            vec![repeat_key.into()],
-        ),
+        holders_votes(repeat_key),
         ("SELECT 1 FROM poolc_plans WHERE id = ? AND stamp = ?", vec![(*plan.id).into(), (*plan.stamp).into()]),
     ];
     statements.extend(plan.unsent.iter().map(|message| enqueue(plan, message, now)));
     let rows = run(visit, statements).await?;
     if rows[4].items().is_empty() { with_votes(&rows[2], &rows[3]).map(Some).ok_or(Outage) } else { Ok(None) }
+}
+
+fn holders_votes(repeat_key: &str) -> Statement<'_> {
+    let sql =
+        "SELECT * FROM poolc_votes WHERE plan = (SELECT id FROM poolc_plans WHERE repeat_key = ?) ORDER BY time DESC";
+    (sql, vec![repeat_key.into()])
+}
+
+/// The plan that holds this key, if one still does.
+pub(super) async fn holder<H: Host>(visit: &Visit<'_, H>, repeat_key: &str) -> Result<Option<Plan>, Outage> {
+    let sql = "SELECT * FROM poolc_plans WHERE repeat_key = ? AND (repeat_until IS NULL OR repeat_until > ?)";
+    let rows =
+        run(visit, vec![(sql, vec![repeat_key.into(), time(visit.host.now())]), holders_votes(repeat_key)]).await?;
+    Ok(with_votes(&rows[0], &rows[1]))
 }
 
 fn votes(rows: &Value) -> Vec<Vote> {
@@ -293,13 +304,15 @@ pub(super) async fn acknowledge<H: Host>(visit: &Visit<'_, H>, plan: &Plan) -> R
     run(visit, vec![statement]).await.map(drop)
 }
 
-/// Prunes, and returns the plans that have something due: first those that may yet run, then the longest overdue.
+/// Prunes, and returns the plans that have something due, longest overdue first. Those that may yet run take turns
+/// with the others, so that a backlog of one kind never holds up the other.
 pub(super) async fn overdue<H: Host>(visit: &Visit<'_, H>) -> Result<Vec<String>, Outage> {
     let now = || time(visit.host.now());
     let statements = vec![
         (
-            "SELECT id, max(may_run) AS may_run FROM (SELECT id, due, state = 'pending' AND expires > ?1 AS may_run FROM poolc_plans WHERE due <= ?1 \
-             UNION ALL SELECT plan, due, 0 FROM poolc_outbox WHERE due <= ?1) GROUP BY id ORDER BY 2 DESC, min(due) LIMIT ?2",
+            "SELECT id FROM (SELECT id, due, state = 'pending' AND expires > ?1 AS may_run FROM poolc_plans WHERE due <= ?1 \
+             UNION ALL SELECT plan, due, 0 FROM poolc_outbox WHERE due <= ?1) GROUP BY id \
+             ORDER BY row_number() OVER (PARTITION BY max(may_run) ORDER BY min(due)), max(may_run) DESC LIMIT ?2",
             vec![now(), SWEPT_AT_ONCE.into()],
         ),
         (
@@ -323,7 +336,7 @@ pub(crate) struct Listing<'a> {
 }
 
 pub(crate) struct Listed {
-    /// Without arguments, results or votes.
+    /// Without arguments or results.
     pub plans: Vec<Plan>,
     pub has_more: bool,
 }
@@ -333,10 +346,15 @@ pub(crate) async fn list<H: Host>(visit: &Visit<'_, H>, it: &Listing<'_>) -> Res
     macro_rules! first {
         ($condition:literal, $order:literal) => {
             concat!(
-                "SELECT id, stamp, state, hash, terms, created, origin, demands, outcome FROM poolc_plans WHERE tenant = ?1 AND workspace = ?2 ",
+                "SELECT id, stamp, state, hash, terms, created, origin, demands, outcome, ",
+                "(SELECT json_group_array(json_object('voter', voter, 'caller', 'null', 'roles', roles)) ",
+                "FROM (SELECT * FROM poolc_votes WHERE plan = poolc_plans.id ORDER BY time DESC)) AS votes ",
+                "FROM poolc_plans WHERE tenant = ?1 AND workspace = ?2 ",
                 "AND (?3 IS NULL OR ?3 = iif(state = 'pending' AND expires <= ?4, 'expired', state)) AND ",
                 $condition,
-                " ORDER BY created ", $order, " LIMIT ?5 + 1"
+                " ORDER BY created ",
+                $order,
+                " LIMIT ?5 + 1"
             )
         };
     }
@@ -348,7 +366,7 @@ pub(crate) async fn list<H: Host>(visit: &Visit<'_, H>, it: &Listing<'_>) -> Res
     let waiting = first!(
         "state = 'pending' AND expires > ?4 AND iif(requester = ?6, json_array_length(demands, '$.approvals') = 0, \
          EXISTS (SELECT 1 FROM json_tree(demands, '$.approvals') WHERE type = 'text' AND atom IN (SELECT value FROM json_each(?7)))) \
-         AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = poolc_plans.id AND voter = ?6)",
+         AND NOT EXISTS (SELECT 1 FROM poolc_votes WHERE plan = poolc_plans.id AND voter = ?6 AND (requester = ?6 OR roles = ?7))",
         "ASC"
     );
     let statements = vec![
@@ -357,8 +375,9 @@ pub(crate) async fn list<H: Host>(visit: &Visit<'_, H>, it: &Listing<'_>) -> Res
         (first!("requester = ?6", "DESC"), with(&[user])),
     ];
     let rows = run(visit, statements).await?;
+    let read = |row: &Value| Some(Plan { votes: votes(&json(row, "votes")?), ..Plan::from_row(row)? });
     Ok([0, 1, 2].map(|at| {
         let (rows, most) = (rows[at].items(), LISTED_AT_ONCE as usize);
-        Listed { plans: rows.iter().take(most).filter_map(Plan::from_row).collect(), has_more: rows.len() > most }
+        Listed { plans: rows.iter().take(most).filter_map(read).collect(), has_more: rows.len() > most }
     }))
 }

@@ -101,8 +101,10 @@ impl Host for Simulated<'_, '_> {
             Operation::Send { message } => serde_json::from_str(message).unwrap(),
             _ => Value::Null,
         };
-        if let Some(Quirk::Fails(failure)) = self.begin_use(binding, &message) {
-            return Err(failure);
+        match self.begin_use(binding, &message) {
+            Some(Quirk::Fails(failure)) => return Err(failure),
+            Some(Quirk::Answers(_, answer)) => return Ok(answer),
+            None => {}
         }
         let work = |world: &mut World, errand: &mut Errand| match operation {
             Operation::Sql { statements } => {
@@ -118,6 +120,7 @@ impl Host for Simulated<'_, '_> {
                 }
                 String::new()
             }
+            Operation::Limit { .. } => "true".into(),
             // A cache that holds nothing.
             Operation::Get { .. } | Operation::Forget { .. } => String::new(),
             other => panic!("this registry has no use for {other:?}"),

@@ -2,6 +2,7 @@
 
 mod outcomes;
 mod people;
+mod repeats;
 mod times;
 mod votes;
 

@@ -202,3 +202,23 @@ fn an_audit_event_has_a_persons_reason_and_never_a_services() {
         json!([["rejected", "Too much."], ["executed", "In the ledger."]])
     );
 }
+
+#[test]
+fn a_list_shows_the_votes_and_waits_for_one_that_counts_again() {
+    let mut story = Story::new(&[QUORUM_OF_TWO]);
+    let plan = story.prepare("pay", 500);
+    let list = |story: &mut Story, user: &str| {
+        story.post("/plans", json!({"tenant": "default", "workspace": "default", "user": user})).1
+    };
+    story.approve("first", &plan);
+    assert_eq!(list(&mut story, "first")["waiting_for_you"], json!([]));
+    story.world().now += 1;
+    story.world().people.get_mut("first").unwrap().is_manager = false;
+    let mut shown = story.approve("second", &plan);
+    shown.as_object_mut().unwrap().remove("arguments");
+    assert_eq!(shown["approved_by"], json!(["second", "first"]));
+    assert_eq!(list(&mut story, REQUESTER)["plans"], json!([shown]));
+
+    story.world().people.get_mut("first").unwrap().is_manager = true;
+    assert_eq!(list(&mut story, "first")["waiting_for_you"], json!([plan["id"]]));
+}

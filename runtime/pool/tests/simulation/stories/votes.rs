@@ -199,3 +199,31 @@ fn a_count_that_a_busy_sweep_cuts_short_is_left_to_the_next() {
         assert_eq!(Vec::from_iter(story.given("BANK").iter().map(|it| it["args"]["amount"].clone())), [sent]);
     }
 }
+
+#[test]
+fn a_plan_whose_requester_is_no_longer_known_is_denied() {
+    for (status, state) in [(404, "denied"), (500, "pending")] {
+        let mut story = Story::new(&[]);
+        let plan = story.prepare("pay", 5);
+        story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+        story.approve(REQUESTER, &plan);
+        story.world().quirks = [("PEOPLE", Quirk::Answers(status, "{}".into()))].into();
+        story.sweep_after(MINUTE);
+        assert_eq!(story.states(), [state]);
+    }
+}
+
+#[test]
+fn approved_plans_that_cannot_run_leave_the_sweep_time_for_others() {
+    let mut story = Story::new(&[]);
+    story.world().quirks.insert("JOBS", Quirk::Fails(Failure::Unbound));
+    for amount in 0..30 {
+        let plan = story.prepare("batch", amount);
+        story.approve(REQUESTER, &plan);
+    }
+    story.world().quirks.insert("PIPELINE", Quirk::Fails(Failure::Broken));
+    let note = story.prepare("note", 5);
+    story.world().quirks.remove("PIPELINE");
+    story.sweep_after(MINUTE);
+    assert_eq!(story.view(&note)["state"], "promoted");
+}

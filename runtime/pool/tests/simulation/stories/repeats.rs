@@ -1,0 +1,64 @@
+//! Calls that get a plan which is already there, and calls that only look like them.
+
+use poolc_pool::host::Failure;
+use serde_json::{Value, json};
+
+use super::{HELD_READ, Story, deployment};
+use crate::schedule::MINUTE;
+use crate::world::{Quirk, REQUESTER};
+
+fn keyed(amount: i64) -> Value {
+    json!({"name": "note", "arguments": {"amount": amount}, "_meta": {"idempotencyKey": "k"}})
+}
+
+#[test]
+fn a_repeat_gets_its_plan_while_no_new_one_can_be_made() {
+    let rate = ("route: bank note", "route: bank note, rate: 1/60s");
+    for (edits, binding, quirk, refusal) in [
+        (&[rate][..], "RATE_1_PER_60S", Quirk::Answers(200, "false".into()), "rate_limited"),
+        (&[], "BANK", Quirk::Fails(Failure::Unbound), "unavailable"),
+    ] {
+        let mut story = Story::new(edits);
+        let (plain, with_key) = (story.prepare("note", 5), story.call(REQUESTER, keyed(7)));
+        story.world().quirks.insert(binding, quirk);
+        let again = story.prepare("note", 5);
+        assert_eq!((&again["id"], &again["repeat"]), (&plain["id"], &json!(true)), "{again}");
+        assert_eq!(story.prepare("note", 6)["error"], refusal);
+        story.world().now += MINUTE;
+        assert_eq!(story.prepare("note", 5)["error"], refusal);
+        assert_eq!(story.call(REQUESTER, keyed(7))["id"], with_key["id"]);
+        assert_eq!(story.given("BANK").len(), 2);
+    }
+}
+
+#[test]
+fn a_read_that_is_refused_looks_for_no_plan() {
+    let mut story = Story::new(&[HELD_READ, ("}}}, mode: proposal,", "}}},")]);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+    assert_eq!(story.prepare("pay", 5)["error"], "unavailable");
+    assert_eq!(story.given("DB").len(), 0);
+}
+
+#[test]
+fn a_call_with_another_set_value_is_no_repeat() {
+    let mut story = Story::new(&[
+        ("{amount: {type: integer}}", "{amount: {type: integer}, senior: {type: boolean}}"),
+        ("mode: proposal, route: bank pay", "mode: proposal, set: {senior: '\"manager\" in roles'}, route: bank pay"),
+    ]);
+    let first = story.prepare("pay", 5);
+    assert_eq!(story.prepare("pay", 5)["id"], first["id"]);
+    story.world().people.get_mut(REQUESTER).unwrap().is_manager = false;
+    assert_eq!(story.prepare("pay", 5)["repeat"], false);
+}
+
+#[test]
+fn a_key_outlasts_a_new_default_and_a_new_name() {
+    let mut story = Story::new(&[]);
+    let first = story.call(REQUESTER, keyed(5));
+    let default = ("{amount: {type: integer}}", "{amount: {type: integer}, memo: {default: none}}");
+    for edits in [&[default][..], &[("money.note", "money.jot"); 2]] {
+        story.schedule.deploy(deployment(edits));
+        assert_eq!(story.call(REQUESTER, keyed(5))["id"], first["id"]);
+        assert_eq!(story.call(REQUESTER, keyed(6))["error"], "idempotency_conflict");
+    }
+}
