@@ -41,7 +41,7 @@ mutants-tokens:
 	$(MUTANTS) --file 'runtime/pool/src/auth/*.rs' --cargo-arg=--test=serve --cargo-arg=--test=simulation
 
 mutants-plans:
-	$(MUTANTS) --file 'runtime/pool/src/plans/{advance,create,execute,outbox,people,plan,store,sweep,tickets}.rs' \
+	$(MUTANTS) --file 'runtime/pool/src/plans/{advance,create,execute,outbox,people,plan,repeats,store,sweep,tickets}.rs' \
 	  --cargo-arg=--test=simulation -- -- stories:: a_queued_write
 
 PEERS := cargo run --release --manifest-path benches/peers/Cargo.toml --
