@@ -27,24 +27,27 @@ const TEXT_TYPE = /^text\/|[/+-](xml|yaml|ndjson|jsonl|jsonlines|json-seq|javasc
 export default {
   /** @type {(request: Request, env: Env) => Promise<Response>} */
   async fetch(request, env) {
-    const upstream = new URL(env.UPSTREAM);
-    if (upstream.protocol !== "https:" && !LOOPBACK.includes(upstream.hostname)) {
-      return refusal("the egress Worker's UPSTREAM must be an https URL");
-    }
+    const upstream = URL.parse(env.UPSTREAM);
+    if (!upstream || !isSecure(upstream)) return refusal("the egress Worker's UPSTREAM must be an https URL");
     if (api.credential && env.CREDENTIAL === undefined) return refusal("the egress Worker has no CREDENTIAL");
-    let outgoing;
+    let outgoing, secrets;
     try {
       outgoing = await (isMcp ? toServer(request, upstream) : toApi(request, upstream));
+      secrets = api.credential && env.CREDENTIAL ? authorize(outgoing, api.credential, env.CREDENTIAL) : [];
     } catch {
       return refusal("the egress Worker cannot build this request");
     }
     if (!outgoing.headers.has("user-agent")) outgoing.headers.set("user-agent", "poolc-egress");
-    const secrets = api.credential && env.CREDENTIAL ? authorize(outgoing, api.credential, env.CREDENTIAL) : [];
     const { url, ...options } = outgoing;
     // A redirect could take the credential to another host.
     return reply(await fetch(url, { ...options, redirect: "manual" }), secrets);
   },
 };
+
+/** @param {URL} url */
+function isSecure({ protocol, hostname }) {
+  return protocol === "https:" || (protocol === "http:" && LOOPBACK.includes(hostname));
+}
 
 /** A 4xx tells the Pool that nothing was sent. @param {string} message */
 function refusal(message) {
