@@ -70,6 +70,36 @@ contexts:
   );
 });
 
+test("`token` warns of each fact that the Worker cannot see, and of no other", async () => {
+  const service = "context: {route: s GET /who}";
+  for (const [auth, pool, context, leftOut] of [
+    ["", service, "tenant: t, workspace: w, roles: boss, domains: sales", "tenant, workspace"],
+    ["claims: {tenant: org}", service, "tenant: 7, workspace: default, down: [s]", "down"],
+    ["claims: {tenant: org, workspace: org}", service, "tenant: t, workspace: w", "tenant"],
+    ["groups: {Staff: clerk}", "", "roles: [clerk, boss]", "roles.boss"],
+    ["groups: {Staff: [clerk, boss]}", "", "roles: clerk", "roles.clerk"],
+    ["groups: {Staff: [clerk, boss]}", "", "roles: [clerk, boss], domains: [], undeclared: ignore", undefined],
+    ["claims: {roles: teams}", "", "tenant: default, roles: boss", undefined],
+  ]) {
+    const file = registryFile(`
+version: 1
+pool:
+  name: facts
+  url: https://facts.example/mcp
+  auth: {issuer: "https://auth.example", jwks_url: "https://auth.example/keys", ${auth}}
+  ${pool}
+roles: [clerk, boss]
+domains: [sales]
+runtimes: {s: {adapter: service_http, service: s}}
+capabilities: {a: {effect: read, route: s GET /a}}
+tools: {a: {description: A tool., capability: a}}
+contexts: {ann: {user: ann, ${context}}}
+`);
+    const { status, stderr } = await run(POOLC, ["token", "ann", "-f", file]);
+    assert.deepEqual([status, /no claim carries (.*)/.exec(stderr)?.[1]], [0, leftOut], `${context}\n${stderr}`);
+  }
+});
+
 test("the key is private, and git ignores it", async () => {
   const cwd = dirname(registry);
   assert.equal(statSync(join(cwd, ".poolc/dev-key.pem")).mode & 0o077, 0);

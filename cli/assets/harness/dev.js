@@ -1,6 +1,7 @@
 // The work loop of `poolc dev`: each description that arrives replaces the one that is served.
 
 import { dirname } from "node:path";
+import { warningAbout } from "./contexts.js";
 import { startHarness } from "./harness.js";
 import { callLine, printable } from "./lines.js";
 
@@ -54,6 +55,9 @@ function welcome({ firstContext, auth, review, wrangler, contexts }, { url, toke
   ].join("\n");
 }
 
+/** @param {Built} built */
+const warnings = (built) => Object.keys(built.contexts).flatMap((name) => warningAbout(built, name) || []);
+
 /**
  * @param {Built} first
  * @param {AsyncIterable<string>} later
@@ -63,6 +67,7 @@ export async function develop(first, later, wanted) {
   let [good, harness] = [first, await serve(first, { port: wanted })];
   console.log(`The Pool is at ${harness.url}`);
   console.error(welcome(first, harness));
+  for (const warning of warnings(first)) console.error(warning);
   // A sweep that meets a reload fails, and the next one does its work.
   setInterval(() => good.wrangler.d1_databases && harness.sweep().catch(() => {}), SWEEP_MS);
 
@@ -70,7 +75,9 @@ export async function develop(first, later, wanted) {
   for await (const line of later) {
     try {
       const built = JSON.parse(line);
+      const known = new Set(warnings(good));
       [good, harness] = [built, await serve(built, again)];
+      for (const warning of warnings(built)) if (!known.has(warning)) console.error(warning);
       console.log("Reloaded.");
     } catch (error) {
       harness = await serve(good, again);

@@ -2,7 +2,7 @@
 // The registry's description is the first line of standard input. For `dev`, each further line is a newer one.
 
 import { createInterface } from "node:readline";
-import { claimsOf, factsLeftOut } from "./contexts.js";
+import { claimsOf, warningAbout } from "./contexts.js";
 import { Issuer } from "./issuer.js";
 
 const [command, argument] = process.argv.slice(2);
@@ -18,8 +18,8 @@ try {
   const description = JSON.parse(line);
   if (command === "token") {
     const context = description.contexts[argument];
-    const leftOut = factsLeftOut(description, context).join(", ");
-    if (leftOut) console.error(`warning: the Pool has no \`context\` service, and no claim carries ${leftOut}`);
+    const warning = warningAbout(description, argument);
+    if (warning) console.error(warning);
     const token = new Issuer(description).sign(claimsOf(description, argument, context));
     process.stdout.write(`${token}\n`, () => process.exit());
   } else {
