@@ -11,6 +11,8 @@ import { DurableObject, WorkflowEntrypoint } from "cloudflare:workers";
  * @property {Fetcher} [REPLACEMENT] Gets everything else, in place of the echo.
  */
 
+const PLACEHOLDER = /\{[^{}]*\}/g;
+
 /**
  * @param {Request} request
  * @param {Env} env
@@ -20,18 +22,21 @@ async function answer(request, env) {
   if (!contexts && env.REPLACEMENT) return env.REPLACEMENT.fetch(request);
 
   const body = await bodyOf(request);
-  if (!contexts) return inContract(env.ADAPTER, body, canned(request, body, env) ?? echo(request, body));
+  if (!contexts) {
+    const key = cannedKey(request, body, env);
+    return inContract(env.ADAPTER, body, key === undefined ? echo(request, body) : env.REPLIES[key]);
+  }
   const reply = await contexts.fetch(request.url, { headers: [...request.headers].filter(isEnvelope) });
   return reply.ok ? inContract(env.ADAPTER, body, await reply.json()) : reply;
 }
 
 /**
- * By the operation as a route names it, in which `{name}` stands for any one segment.
+ * Of the keys that fit the operation as a route names it, the one with the most text outside its placeholders.
  * @param {Request} request
  * @param {any} body
  * @param {Env} env
  */
-function canned(request, body, { ADAPTER, REPLIES }) {
+function cannedKey(request, body, { ADAPTER, REPLIES }) {
   const { pathname } = new URL(request.url);
   /** @type {Record<string, string>} */
   const named = {
@@ -40,12 +45,18 @@ function canned(request, body, { ADAPTER, REPLIES }) {
     mcp_server: body?.params?.name,
   };
   const operation = named[ADAPTER] ?? decodeURIComponent(pathname.split("/").slice(2).join("/"));
-  const segments = operation.split("/");
-  const fits = (/** @type {string[]} */ parts) =>
-    parts.length === segments.length && parts.every((part, at) => part === segments[at] || part.startsWith("{"));
-  return REPLIES[
-    Object.hasOwn(REPLIES, operation) ? operation : (Object.keys(REPLIES).find((key) => fits(key.split("/"))) ?? "")
-  ];
+  const fitting = Object.keys(REPLIES).filter((key) => patternOf(key).test(operation));
+  return fitting.toSorted((a, b) => b.replace(PLACEHOLDER, "").length - a.replace(PLACEHOLDER, "").length)[0];
+}
+
+/** An argument's `:` arrives encoded and a route's does not, so the path is not decoded. @param {string} key */
+function patternOf(key) {
+  const literals = key
+    .split(PLACEHOLDER)
+    .map((text) =>
+      text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&").replace(/[^!-~]+/g, (it) => `(?:${it}|${encodeURIComponent(it)})`),
+    );
+  return new RegExp(`^${literals.join("[^/]+")}$`);
 }
 
 /** @param {[string, string]} header */
