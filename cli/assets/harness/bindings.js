@@ -17,12 +17,22 @@ import { readFileSync } from "node:fs";
  * @typedef {V4FetchHandler | V4WorkerOptions | {server: string} | {replies: Record<string, any>} | null} Replacement
  */
 
+/** workerd has one log for all Workers. This starts the lines of the Pool and its stand-ins, and no other knows it. */
+export const OWN_MARK = randomUUID();
+
+/** On the script's first line, so that a stack's line numbers hold. @param {string} script */
+export const withMarkedLog = (script) =>
+  `{ const { log } = console; console.log = (line) => log("${OWN_MARK}" + line); } ${script}`;
+
+/** @param {string} file */
+export const workerSource = (file) => readFileSync(new URL(`workers/${file}`, import.meta.url), "utf8");
+
 /**
  * One of the harness's own Workers.
  * @param {string} file
  */
 export function harnessWorker(file) {
-  return { modules: true, script: readFileSync(new URL(`workers/${file}`, import.meta.url), "utf8") };
+  return { modules: true, script: withMarkedLog(workerSource(file)) };
 }
 
 export class Wiring {

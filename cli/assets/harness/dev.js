@@ -23,10 +23,15 @@ function replacement(attached) {
   };
 }
 
+/** The bar keeps a Worker's text from looking like a call's line. @param {string} text */
+function log(text) {
+  for (const line of text.split("\n")) console.error(`| ${printable(line)}`);
+}
+
 /** @param {string} line */
-function log(line) {
+function ownLog(line) {
   const call = callLine(line);
-  if (call === undefined) console.error(line.split("\n").map(printable).join("\n"));
+  if (call === undefined) log(line);
   else console.log(call);
 }
 
@@ -36,7 +41,7 @@ function log(line) {
  */
 function serve(built, options) {
   const bindings = Object.entries(built.attached).map(([binding, attached]) => [binding, replacement(attached)]);
-  return startHarness(built, { ...options, log, bindings: Object.fromEntries(bindings) });
+  return startHarness(built, { ...options, log, ownLog, bindings: Object.fromEntries(bindings) });
 }
 
 /**

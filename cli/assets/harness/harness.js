@@ -1,7 +1,7 @@
 // Runs a built Pool on a local workerd. `poolc dev` and the Worker's tests both start it here.
 
 import { convertV4MiniflareOptions, Miniflare, Response } from "miniflare";
-import { harnessWorker, Wiring } from "./bindings.js";
+import { harnessWorker, OWN_MARK, Wiring, withMarkedLog } from "./bindings.js";
 import { claimsOf, replyOf } from "./contexts.js";
 import { migrate } from "./database.js";
 import { Issuer } from "./issuer.js";
@@ -25,6 +25,7 @@ const HOST = "127.0.0.1";
  * @property {Miniflare} [replacing] A running one to take over, with its stores but for KV.
  * @property {boolean} [inspect] Opens workerd's inspector, at `miniflare.getInspectorURL()`.
  * @property {(line: string) => void} [log] Gets what the Workers log.
+ * @property {(line: string) => void} [ownLog] Gets the lines of the Pool and its stand-ins, in place of `log`.
  */
 
 /**
@@ -32,7 +33,7 @@ const HOST = "127.0.0.1";
  * @param {Options} [options]
  */
 export async function startHarness(built, options = {}) {
-  const { port = 0, log = console.error } = options;
+  const { port = 0, log = console.error, ownLog = log } = options;
   const issuer = new Issuer(built);
   const contexts = new Map(Object.entries(built.contexts));
 
@@ -91,7 +92,7 @@ export async function startHarness(built, options = {}) {
       name: "pool",
       modulesRoot: "/",
       modules: [
-        { type: "ESModule", path: "/shim.js", contents: built.shim },
+        { type: "ESModule", path: "/shim.js", contents: withMarkedLog(built.shim) },
         { type: "CompiledWasm", path: "/pool.wasm", contents: Buffer.from(built.wasm, "base64") },
       ],
       bindings: secretBinding ? { [secretBinding]: "development" } : {},
@@ -106,7 +107,8 @@ export async function startHarness(built, options = {}) {
     cf: false,
     resourcePersistencePath: options.persist,
     ...(options.inspect && { inspectorHost: HOST, inspectorPort: 0 }),
-    handleStructuredLogs: ({ message }) => log(message),
+    handleStructuredLogs: ({ message }) =>
+      message.startsWith(OWN_MARK) ? ownLog(message.slice(OWN_MARK.length)) : log(message),
     workers: workers.map((worker) => ({ compatibilityDate, ...worker, outboundService })),
   });
   const miniflare = options.replacing ?? new Miniflare(configuration);

@@ -4,7 +4,7 @@
 export const printable = (text) =>
   text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (it) => `\\u{${it.codePointAt(0)?.toString(16)}}`);
 
-/** `undefined` for a line that is no such event. @param {string} line */
+/** `undefined` for a line that is no such event. @param {string} line From the Pool or a stand-in, whose JSON is sound. */
 export function callLine(line) {
   const json = /^(?:\w+ received )?(\{.*"type":"(?:call|plan)".*\})$/s.exec(line)?.[1];
   const event = json && JSON.parse(json);
