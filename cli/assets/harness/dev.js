@@ -1,6 +1,7 @@
 // The work loop of `poolc dev`: each description that arrives replaces the one that is served.
 
-import { dirname } from "node:path";
+import { createHash } from "node:crypto";
+import { basename, dirname } from "node:path";
 import { warningAbout } from "./contexts.js";
 import { startHarness } from "./harness.js";
 import { callLine, printable } from "./lines.js";
@@ -8,6 +9,14 @@ import { callLine, printable } from "./lines.js";
 /** @import { Attached, Built } from "./description.js" */
 
 const SWEEP_MS = 10_000;
+
+/** Errors show it, and a Durable Object's folder is named after it, so it is short. @param {string} path */
+function workerName(path) {
+  const hash = createHash("sha256").update(path).digest("hex").slice(0, 8);
+  return `${basename(path)
+    .replace(/[^\w.-]/g, "_")
+    .slice(-40)}-${hash}`;
+}
 
 /**
  * @param {Attached} attached
@@ -17,7 +26,7 @@ function replacement(attached) {
   if (!("script" in attached)) return attached;
   const { path, script: contents } = attached;
   return {
-    name: `own-${Buffer.from(path).toString("hex")}`,
+    name: workerName(path),
     modulesRoot: dirname(path),
     modules: [{ type: "ESModule", path, contents }],
   };
