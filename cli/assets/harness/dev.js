@@ -1,7 +1,8 @@
 // The work loop of `poolc dev`: each description that arrives replaces the one that is served.
 
 import { createHash } from "node:crypto";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { harnessWorker, workerSource } from "./bindings.js";
 import { warningAbout } from "./contexts.js";
 import { startHarness } from "./harness.js";
 import { callLine, printable } from "./lines.js";
@@ -18,6 +19,11 @@ function workerName(path) {
     .slice(-40)}-${hash}`;
 }
 
+/** @param {string} path */
+function tailOf(path) {
+  return { name: `tail-${workerName(path)}`, ...harnessWorker("tail.js"), bindings: { FILE: basename(path) } };
+}
+
 /**
  * @param {Attached} attached
  * @returns {import("./bindings.js").Replacement}
@@ -25,10 +31,15 @@ function workerName(path) {
 function replacement(attached) {
   if (!("script" in attached)) return attached;
   const { path, script: contents } = attached;
+  const main = workerSource("attached.js").replaceAll('"ATTACHED"', () => JSON.stringify(`./${basename(path)}`));
   return {
     name: workerName(path),
+    tails: [tailOf(path).name],
     modulesRoot: dirname(path),
-    modules: [{ type: "ESModule", path, contents }],
+    modules: [
+      { type: "ESModule", path: join(dirname(path), "poolc-dev"), contents: main },
+      { type: "ESModule", path, contents },
+    ],
   };
 }
 
@@ -50,7 +61,14 @@ function ownLog(line) {
  */
 function serve(built, options) {
   const bindings = Object.entries(built.attached).map(([binding, attached]) => [binding, replacement(attached)]);
-  return startHarness(built, { ...options, log, ownLog, bindings: Object.fromEntries(bindings) });
+  const paths = new Set(Object.values(built.attached).flatMap((attached) => ("path" in attached ? attached.path : [])));
+  return startHarness(built, {
+    ...options,
+    log,
+    ownLog,
+    workers: [...paths].map(tailOf),
+    bindings: Object.fromEntries(bindings),
+  });
 }
 
 /**

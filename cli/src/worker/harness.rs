@@ -31,8 +31,10 @@ const ASSETS: &[(&str, &str)] = &assets![
     "main.js",
     "package.json",
     "package-lock.json",
+    "workers/attached.js",
     "workers/gate.js",
     "workers/stand-in.js",
+    "workers/tail.js",
 ];
 
 pub struct Harness {
