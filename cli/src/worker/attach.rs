@@ -1,7 +1,9 @@
 //! What `--attach` puts in place of a runtime's echo.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use poolc_compiler::deployment::{self, Binding};
 use poolc_engine::tables::{Id, Runtime};
 use poolc_spec::{Files, suggest};
 use serde_json::{Map, Value, json};
@@ -47,7 +49,8 @@ pub fn parse(text: &str) -> Result<Attachment, String> {
 
 /// By binding, for the harness.
 pub fn describe(project: &Project, attachments: &[Attachment], files: &Watched) -> Result<Value, Failure> {
-    let (tables, mut described) = (&project.compiled.tables, Map::new());
+    let (tables, bindings) = (&project.compiled.tables, &project.compiled.deployment.bindings);
+    let mut described = BTreeMap::new();
     let name = |id: Id<Runtime>| &tables[tables[id].name];
     let text = |path: &Path| {
         let bytes = files.read(path).map_err(cannot("read", path))?;
@@ -68,8 +71,34 @@ pub fn describe(project: &Project, attachments: &[Attachment], files: &Watched) 
                 json!({ "replies": replies.map_err(|error| Failure::usage(format!("{} is not a JSON object: {error}", path.display())))? })
             }
         };
-        described
-            .extend(tables[tables[id].versions].iter().map(|version| (tables[version.binding].into(), value.clone())));
+        let is_reached = |binding: &&Binding| {
+            bindings.iter().any(|own| own.runtimes.contains(&id) && have_one_receiver(own, binding))
+        };
+        for binding in bindings.iter().filter(is_reached) {
+            let is_one_way =
+                matches!(binding.target, deployment::Target::Queue { .. } | deployment::Target::Workflow { .. });
+            if is_one_way && matches!(target, Target::Replies(_)) {
+                return Err(Failure::usage(format!("`{runtime}` gives no reply; attach a .js Worker or a server")));
+            }
+            if let Some((other, earlier)) = described.insert(&binding.name, (runtime, value.clone()))
+                && earlier != value
+            {
+                return Err(Failure::usage(format!(
+                    "the targets for `{other}` and `{runtime}` would take the same place; attach one"
+                )));
+            }
+        }
     }
-    Ok(described.into())
+    Ok(described.into_iter().map(|(binding, (_, value))| (binding, value)).collect())
+}
+
+/// A queue has one consumer and a Workflow one class, however many bindings lead there.
+fn have_one_receiver(a: &Binding, b: &Binding) -> bool {
+    use deployment::Target::{Queue, Workflow};
+    match (&a.target, &b.target) {
+        (Queue { queue: a }, Queue { queue: b }) | (Workflow { workflow: a, .. }, Workflow { workflow: b, .. }) => {
+            a == b
+        }
+        _ => a.name == b.name,
+    }
 }
