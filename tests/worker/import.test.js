@@ -11,7 +11,7 @@ import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { agrees } from "./support/plans.js";
 import { startPool } from "./support/pool.js";
 import { folderWith, poolc, ROOT } from "./support/poolc.js";
-import { wrangler } from "./support/wrangler.js";
+import { wrangler, wranglerServing } from "./support/wrangler.js";
 
 const CREDENTIAL = "a-credential-for-tests";
 const received = [];
@@ -210,6 +210,34 @@ test("a name that the caller chooses stands in for no other parameter", async ()
   assert.deepEqual(received, []);
   await post(path, { body: JSON.stringify({ more: { a: ["b", 1] }, word: "w" }) });
   assert.match(received[0].url, /^\/find\?a=b&a=1&word=%22w%22&api_key=/);
+});
+
+test("a setting that no request can be built from gets the refusal", async () => {
+  const { host } = new URL(origin);
+  received.length = 0;
+  for (const setting of [{ UPSTREAM: host }, { UPSTREAM: "" }, { UPSTREAM: `ftp://${host}` }, { CREDENTIAL: "a\nb" }]) {
+    await pets.rebind({ CREDENTIAL, ...setting });
+    const response = await pets.egress.dispatchFetch(`${origin}/v1/pets/Rex`, { method: "DELETE" });
+    assert.equal(response.status, 424, await response.text());
+  }
+  assert.deepEqual(received, []);
+});
+
+test("the guide's command calls the mock, whatever the Worker's files say", async (t) => {
+  const guide = readFileSync(join(ROOT, "docs/import.md"), "utf8");
+  const [, command] = /^wrangler (dev [^&\n]*)$/m.exec(guide) ?? assert.fail("Wrangler must run in the foreground");
+  const folder = join(pets.cwd, "egress");
+  const vars = { UPSTREAM: `${origin}/real` };
+  writeFileSync(join(folder, "wrangler.json"), JSON.stringify({ ...pets.configuration, vars }));
+  writeFileSync(join(folder, ".dev.vars"), `UPSTREAM=${vars.UPSTREAM}\nCREDENTIAL=real\n`);
+  const args = command.replace(/--port \d+/, "--port 0 --inspector-port 0").replace(/http:\S+/, `${origin}/mock`);
+  const url = await wranglerServing(t, args.split(" "), pets.cwd);
+  received.length = 0;
+  await (await fetch(`${url}/v1/pets`)).text();
+  assert.deepEqual(
+    received.map((request) => [request.url, request.headers["x-api-key"]]),
+    [["/mock/v1/pets", "none"]],
+  );
 });
 
 test("without its credential, the egress Worker sends nothing", async () => {

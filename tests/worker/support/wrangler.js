@@ -1,15 +1,20 @@
 // The locked Wrangler, with no account and with everything that would leave the machine turned off.
 
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { folderWith, ROOT, run } from "./poolc.js";
+import { eventually } from "./plans.js";
+import { ENV, folderWith, ROOT, run } from "./poolc.js";
 
 export const GUIDE = readFileSync(join(ROOT, "docs/deployment.md"), "utf8");
 
-export function wrangler(args, cwd) {
+const WRANGLER = join(ROOT, "node_modules/wrangler/bin/wrangler.js");
+
+function offline() {
   // Wrangler has no switch for its update check, but it trusts a recent answer.
   const home = folderWith({ "update-check/wrangler-latest.json": '{"latest":null,"lastUpdate":9999999999999}' });
-  const env = {
+  return {
     TMPDIR: home,
     HOME: home,
     XDG_CONFIG_HOME: home,
@@ -20,5 +25,16 @@ export function wrangler(args, cwd) {
     WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
     CLOUDFLARE_CF_FETCH_ENABLED: "false",
   };
-  return run(process.execPath, [join(ROOT, "node_modules/wrangler/bin/wrangler.js"), ...args], { cwd, env });
+}
+
+export const wrangler = (args, cwd) => run(process.execPath, [WRANGLER, ...args], { cwd, env: offline() });
+
+/** Runs `wrangler dev` until the test ends, and resolves to its origin. */
+export function wranglerServing(t, args, cwd) {
+  const options = { cwd, env: { ...ENV, ...offline() }, stdio: ["ignore", "pipe", "inherit"] };
+  const child = spawn(process.execPath, [WRANGLER, ...args], options);
+  t.after(() => child.kill() && once(child, "exit"));
+  let output = "";
+  child.stdout.on("data", (chunk) => (output += chunk));
+  return eventually(() => /Ready on .*?(http:[\w/.]+:\d+)/.exec(output)?.[1]);
 }
