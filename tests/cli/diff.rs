@@ -307,3 +307,20 @@ fn the_manuals_workflow_comments_and_fails_only_on_wider_access() {
         assert!(std::fs::read_to_string(folder.0.path().join("changes.md")).unwrap().contains(comment));
     }
 }
+
+#[test]
+fn a_change_names_what_the_gaining_callers_must_have() {
+    let minimal = read("examples/minimal.yaml").replace("    effect: read\n", "    effect: read\n    roles: [admin]\n");
+    let old =
+        minimal + "roles: [admin, intern]\ngovernance: {shut: {match: '*', mode: forbidden, when: args.id == 'a'}}";
+    for (edit, who) in [
+        (("'a'", "'a' && user != 'bob'"), r#": args.id is "a", and user is "bob", was denied"#),
+        (
+            ("roles: [admin]", "roles: [admin, intern]"),
+            ": without the role admin, and with the role intern, was denied",
+        ),
+    ] {
+        let output = edited_from(&old, &[edit]).run(&["diff", "old.yaml"]);
+        assert!(output.stdout.contains(who), "{output:?}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use poolc_engine::Decision;
 use poolc_engine::tables::*;
+use rustc_hash::FxHashSet;
 
 use super::{Changes, Kind, meaning};
 use crate::prove::{Budget, Model, NONE, Set, Side, TRIES, Target, Witness, is_at_least, sentence, too_complex};
@@ -137,11 +138,7 @@ pub(super) fn compare<'t>(sides: [Side<'t>; 2], target: Target<'t>, budget: &mut
         shifts.iter().zip(&witnesses).filter(|(_, witness)| witness.is_some()).map(|(shift, _)| shift.kind).collect();
     for (shift, witness) in shifts.iter().zip(witnesses) {
         let [before, after] = shift.outcomes;
-        // What all the calls of the laxer outcome have in common goes without saying, and so do the gates.
-        let given = match shift.outcomes[1 - shift.lax] {
-            Outcome::Denied => model.outcome(shift.lax, shift.outcomes[shift.lax]),
-            _ => model.space.and(model.policies[0].allowed, model.policies[1].allowed),
-        };
+        let given = shift.background(&mut model);
         let who = Some(sentence(&model.describe(shift.calls, given)))
             .filter(|who| !who.is_empty())
             .unwrap_or("for everyone who passes its gates".into());
@@ -184,6 +181,21 @@ fn shifts(model: &mut Model) -> Vec<Shift> {
 }
 
 impl Shift {
+    /// What goes without saying: that a call is valid, and that it gets past the gates and rules that have not changed.
+    fn background(&self, model: &mut Model) -> Set {
+        let (lax, strict, outcome) = (self.lax, 1 - self.lax, self.outcomes[self.lax]);
+        if self.outcomes[strict] != Outcome::Denied {
+            return model.space.and(model.policies[0].allowed, model.policies[1].allowed);
+        }
+        if model.sides[strict].capability.is_none() {
+            return model.outcome(lax, outcome);
+        }
+        let (mut shared, others) = (model.hurdles(lax, outcome), FxHashSet::from_iter(model.hurdles(strict, outcome)));
+        shared.retain(|hurdle| others.contains(hurdle));
+        shared.push(model.valid(lax));
+        model.space.all(&shared)
+    }
+
     fn is_shown_by(&self, sides: [Side; 2], witness: &Witness) -> bool {
         let (decisions, strict) = (sides.map(|side| witness.decision(side.tables)), 1 - self.lax);
         let asks_less =

@@ -22,6 +22,8 @@ pub struct Policy {
     pub governed: Set,
     /// For each of the capability's rules.
     pub rules: Vec<Truth>,
+    mappings_fail: Set,
+    available: Set,
     /// By [`Mode`]. `forbidden` has only the calls that are denied for that reason.
     pub modes: [Set; 5],
     pub allowed: Set,
@@ -57,6 +59,8 @@ impl Policy {
             gates: Vec::new(),
             governed: NONE,
             rules: Vec::new(),
+            mappings_fail: NONE,
+            available: NONE,
             modes: [NONE; 5],
             allowed: NONE,
         }
@@ -161,6 +165,17 @@ impl<'t> Model<'t> {
     pub fn outcome(&mut self, side: usize, outcome: Outcome) -> Set {
         let Policy { allowed, modes, .. } = self.policies[side];
         if outcome == Outcome::Denied { self.space.without(self.possible, allowed) } else { modes[outcome as usize] }
+    }
+
+    /// What a valid call must meet, one set for each gate and rule, to get this outcome or a less strict one.
+    pub fn hurdles(&mut self, side: usize, outcome: Outcome) -> Vec<Set> {
+        let Side { tables, capability: Some(id) } = self.sides[side] else { return Vec::new() };
+        let policy = &self.policies[side];
+        let rules = tables[tables[id].governed].iter().zip(&policy.rules);
+        let stricter = rules.filter(|(rule, _)| Outcome::from(rule.mode) > outcome).map(|(_, truth)| truth.holds);
+        let avoided = stricter.chain(policy.rules.iter().map(|truth| truth.fails)).chain([policy.mappings_fail]);
+        let routed = (outcome <= Outcome::Auto).then_some(policy.available);
+        avoided.map(|set| self.space.not(set)).chain(policy.gates.iter().copied()).chain(routed).collect()
     }
 
     /// The calls whose context and arguments are valid.
@@ -349,6 +364,6 @@ impl<'t> Reader<'_, 't> {
                 .max_by_key(|rule| crate::spell::expr(self.tables, rule.when).len())
                 .map(|rule| rule.rule);
         }
-        Policy { valid_context, valid_arguments, gates, governed, rules, modes, allowed }
+        Policy { valid_context, valid_arguments, gates, governed, rules, mappings_fail, available, modes, allowed }
     }
 }
