@@ -51,6 +51,7 @@ words! {
         Undecided = "undecided",
         UnusedCapability = "unused-capability",
         UnusedDeclaration = "unused-declaration",
+        UnknowableFact = "unknowable-fact",
         DroppedArgument = "dropped-argument",
         InternalName = "internal-name",
         ContradictorySchema = "contradictory-schema",

@@ -11,7 +11,7 @@ fn check(around: &str, cases: &[Case]) {
     for &(fragment, code, text, help) in cases {
         let folder = beside_base(around.replace('@', fragment));
         let mut found = findings(&folder);
-        found.retain(|finding| finding["code"] != "unused-declaration");
+        found.retain(|finding| finding["code"] != "unused-declaration" && finding["code"] != "unknowable-fact");
         let is_right = match &found[..] {
             [] => code.is_empty(),
             [only] => {
@@ -190,5 +190,45 @@ fn a_key_or_value_of_the_wrong_form_gets_help_that_mends_it() {
             // As close to `route`, which is written.
             ("rote: 1/10s", unknown, "rote", "`rate`"),
         ],
+    );
+}
+
+#[test]
+fn a_fact_that_no_token_can_give_needs_a_context_service() {
+    let gated = |gate: &str| {
+        format!(
+            "capabilities:\n  a.b: {{effect: read, route: orders GET /b, {gate}}}\ntools:\n  b: {{description: B., capability: a.b}}\n"
+        )
+    };
+    for (declared, place) in [
+        ("tiers: [free]\n".into(), Some("tiers")),
+        ("attributes: {desk: {type: string}}\n".into(), Some("desk")),
+        ("attributes: {desk: {type: string, default: front}}\n".into(), None),
+        (gated("domain: sales") + "domains: [sales]\n", Some("domains")),
+        (gated("entity_type: deal") + "entity_types: [deal]\n", Some("entity_types")),
+        (gated("connectors: crm") + "connectors: [crm]\n", Some("connectors")),
+        (gated("roles: clerk") + "roles: [clerk]\n", None),
+    ] {
+        let places = |text: String| {
+            let found = underlined(&beside_base(text), "example.yaml").into_iter();
+            Vec::from_iter(found.filter(|(code, _)| code == "unknowable-fact").map(|(_, place)| place))
+        };
+        assert_eq!(places(declared.clone()), Vec::from_iter(place), "{declared}");
+        assert_eq!(places(declared + "pool: {context: {route: orders GET /context}}"), [""; 0]);
+    }
+    assert_eq!(findings(&beside_base("pool: {marketplace: true}"))[0]["code"], "unknowable-fact");
+}
+
+#[test]
+fn an_approval_tool_that_is_always_forbidden_decides_nothing() {
+    let around = "pool: {plans: {database: DB}}
+capabilities:
+  day.close: {effect: write, mode: proposal, route: orders POST /close}
+  approve: {builtin: plan.approve}
+tools: {close: {description: Close., capability: day.close}, decide: {description: Decide., capability: approve}}
+governance: {shut: {match: approve, mode: forbidden@}}";
+    check(
+        around,
+        &[("", "undecidable-plan", "plans", "review"), (", when: user == 'x'", "elicitation-only", "plans", "")],
     );
 }

@@ -1,5 +1,6 @@
 //! Checks that look at the registry as a whole, or at the words in it.
 
+mod claims;
 mod clients;
 mod cloudflare;
 mod plans;

@@ -13,7 +13,13 @@ impl Unit<'_, '_> {
         let name = |capability: Id<Capability>| &self.registry.capabilities.items()[capability.index()].name;
         let (planned, waiting) =
             (exposed().find(|&it| tables.can_plan(it)).map(name), exposed().find(|&it| tables.can_wait(it)).map(name));
-        let has_tool = exposed().any(|capability| tables[capability].builtin == Some(Builtin::PlanApprove));
+        let has_tool = exposed().map(|id| &tables[id]).any(|capability| {
+            let always_forbids =
+                |rule: &Governed| rule.mode == Mode::Forbidden && tables[rule.when] == Expr::Bool(true);
+            capability.builtin == Some(Builtin::PlanApprove)
+                && capability.mode != Mode::Forbidden
+                && !tables[capability.governed].iter().any(always_forbids)
+        });
         let Some(plans) = pool.plans.get() else {
             if let Some(name) = planned.filter(|_| pool.plans.is_absent()) {
                 let message = format!("a call to `{name}` can be a plan, and there is nowhere to store one");

@@ -61,6 +61,7 @@ pub fn registry(loader: &mut Loader, registry: Registry, options: Options) -> io
     let sealed = unit.out.tables.clone();
     let invariants = unit.invariants(&capabilities, &selectors);
     unit.check_unused();
+    unit.check_claims();
     if options.prove && unit.errors() == 0 {
         unit.prove(&invariants);
     }
