@@ -84,3 +84,18 @@ fn a_code_is_explained_without_a_registry() {
     let output = Folder::new().run(&["explain", "unknown-key"]);
     assert!(output.code == 0 && output.stdout.starts_with("error[unknown-key]"), "{output:?}");
 }
+
+#[test]
+fn a_rule_is_shown_with_the_condition_that_is_enforced() {
+    for (written, shown) in [
+        ("args.id == 'a  b'", "when args.id == 'a  b'"),
+        (
+            "|\n      // a comment\n      args.id == 'a' // another\n      && user == 'u'",
+            r#"when args.id == "a" && user == "u""#,
+        ),
+    ] {
+        let rule = format!("governance:\n  rule:\n    match: order.get\n    mode: forbidden\n    when: {written}\n");
+        let output = Folder::with_registry(read("examples/minimal.yaml") + &rule).run(&["explain", "get_order"]);
+        assert!(output.stdout.contains(shown), "{output:?}");
+    }
+}

@@ -56,10 +56,12 @@ impl Explainer<'_> {
 
     fn rule(&self, governed: &Governed, held: Option<Result<bool, Fault>>) -> Step {
         let (tables, (name, written)) = (self.tables, self.compiled.registry.governance.at(governed.rule.index()));
-        let when = written
-            .when
-            .get()
-            .map_or("always".into(), |when| format!("when {}", when.split_whitespace().collect::<Vec<_>>().join(" ")));
+        let when = match written.when.get().map(|when| when.trim()) {
+            None => "always".into(),
+            // On one line, a comment would swallow the rest.
+            Some(lines) if lines.contains('\n') => format!("when {}", spell::expr(tables, governed.when)),
+            Some(line) => format!("when {line}"),
+        };
         let step = Step::new(
             format!("rule {name}"),
             format!("{} {when}", self.mode(governed.mode, tables[governed.rule].approvers)),
@@ -186,8 +188,14 @@ impl Explainer<'_> {
                 format!("unless the {} {} is {state}", catalog.noun(), spell::need(tables, catalog, need)),
             ))
         });
-        let mut possible: Vec<_> =
-            by_rule.chain(by_gate).chain([(Outcome::Denied, "if they do not fit the schema".into())]).collect();
+        let holding = run.decision.rules.iter().map(|&rule| tables[rule].mode).fold(capability.mode, Mode::max);
+        let by_route = (Outcome::from(holding) < run.decision.outcome)
+            .then(|| (Outcome::Denied, "unless a rule makes it wait, since no version is available".into()));
+        let mut possible: Vec<_> = by_rule
+            .chain(by_gate)
+            .chain(by_route)
+            .chain([(Outcome::Denied, "if they do not fit the schema".into())])
+            .collect();
         possible.sort_by_key(|(outcome, _)| *outcome);
         possible
     }

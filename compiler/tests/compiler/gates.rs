@@ -194,3 +194,22 @@ fn an_argument_that_reaches_a_path_through_with_is_still_an_argument() {
         assert_eq!(["..", "7"].map(|a| verdict(&tables, &json!({}), &json!({"a": a}))), [reason, "read"]);
     }
 }
+
+#[test]
+fn with_open_arguments_a_call_that_may_wait_needs_no_route() {
+    let input = json!({"input": {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}});
+    let outcome = |modes: &[&str], down: &[&str]| {
+        let rule = |mode: &str| match mode {
+            "approval" => json!({"match": "case", "when": "args.n > 1", "mode": mode, "approvers": {"roles": "boss"}}),
+            _ => json!({"match": "case", "when": "args.n > 2", "mode": mode}),
+        };
+        let rules = Json::from_iter(modes.iter().map(|&mode| (mode, rule(mode))));
+        let tables = compiled(input.clone(), json!({"roles": ["boss"], "governance": rules})).tables;
+        let context = Context::decode(&tables, value(&json!({"down": down})), Origin::Written).0;
+        resolve(&tables, &context, &Call::open("run", None), &mut ()).outcome
+    };
+    assert_eq!(outcome(&["approval"], &[]), Outcome::Read);
+    assert_eq!(outcome(&["forbidden"], &["backend"]), Outcome::Denied);
+    assert_eq!(outcome(&["approval", "forbidden"], &["backend"]), Outcome::Approval);
+    assert_eq!(outcome(&["approval", "proposal"], &["backend"]), Outcome::Proposal);
+}

@@ -111,11 +111,15 @@ impl<O: Observer> Resolver<'_, O> {
             self.gate(Reason::SyncPending, settled || !connected)?;
         }
 
-        let mode = self.govern(&evaluator, capability)?;
+        let (mut mode, may_wait) = self.govern(&evaluator, capability)?;
         let mut route = None;
         if mode <= Mode::Auto && capability.builtin.is_none() {
             route = choose_route(&evaluator, capability.routes, self.observer);
-            self.gate(Reason::Unavailable, route.is_some())?;
+            match may_wait.filter(|_| route.is_none()) {
+                // A call that waits needs no route yet, so some arguments may get through.
+                Some(waiting) => mode = waiting,
+                None => self.gate(Reason::Unavailable, route.is_some())?,
+            }
         }
         if self.undecided() {
             (self.decision.outcome, self.decision.route) = (mode.into(), route);
@@ -123,10 +127,11 @@ impl<O: Observer> Resolver<'_, O> {
         ControlFlow::Continue(())
     }
 
-    /// Gate 12: the strictest of the capability's mode and the rules that hold.
+    /// Gate 12: the strictest of the capability's mode and the rules that hold. Also the least strict mode that waits,
+    /// among the rules that depend on what the call leaves open.
     #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
-    fn govern(&mut self, evaluator: &Evaluator, capability: &Capability) -> ControlFlow<(), Mode> {
-        let (tables, mut mode, mut evaluates) = (self.tables, capability.mode, true);
+    fn govern(&mut self, evaluator: &Evaluator, capability: &Capability) -> ControlFlow<(), (Mode, Option<Mode>)> {
+        let (tables, mut mode, mut evaluates, mut may_wait) = (self.tables, capability.mode, true, None);
         for governed in &tables[capability.governed] {
             let held = evaluator.test(governed.when, None);
             self.observer.rule(governed, held);
@@ -136,6 +141,9 @@ impl<O: Observer> Resolver<'_, O> {
                     if self.undecided() {
                         self.decision.rules.push(governed.rule);
                     }
+                }
+                Err(Fault::Unknown) if matches!(governed.mode, Mode::Proposal | Mode::Approval) => {
+                    may_wait = Some(governed.mode.min(may_wait.unwrap_or(Mode::Approval)));
                 }
                 Ok(false) | Err(Fault::Unknown) => {}
                 Err(Fault::Error(_)) => evaluates = false,
@@ -149,7 +157,7 @@ impl<O: Observer> Resolver<'_, O> {
         }
         self.gate(Reason::ConditionError, evaluates)?;
         self.gate(Reason::Forbidden, mode != Mode::Forbidden)?;
-        ControlFlow::Continue(mode)
+        ControlFlow::Continue((mode, may_wait))
     }
 }
 
