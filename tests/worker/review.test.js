@@ -104,6 +104,18 @@ test("a sign-in that this browser did not begin fails, and signing out ends the 
   assert.match((await manager.open("/review")).text, /Sign in as/);
 });
 
+test("two links that are opened before signing in both lead to their plans", async () => {
+  const [manager, plans] = [new Visitor(pool), [await prepare(20_000), await prepare(20_001)]];
+  const tabs = [];
+  for (const plan of plans) tabs.push((await manager.open(`/review/${plan.id}`)).url);
+  assert.notEqual(tabs[0].searchParams.get("code_challenge"), tabs[1].searchParams.get("code_challenge"));
+  for (const [at, tab] of tabs.entries()) {
+    tab.searchParams.set("context", "manager");
+    const { status, url } = await manager.open(tab.href);
+    assert.deepEqual([status, url.pathname], [200, `/review/${plans[at].id}`]);
+  }
+});
+
 test("only an operator settles an unknown plan", async () => {
   const usual = bank.ledger.answer;
   bank.ledger.answer = () => new Response(null, { status: 500 });

@@ -36,7 +36,7 @@ fn cookie_name<H>(visit: &Visit<H>) -> &'static str {
     if is_loopback(visit.origin) { "poolc-review" } else { "__Host-poolc-review" }
 }
 
-/// It holds a session's ticket, or during sign-in the PKCE verifier and the plan to return to.
+/// It holds a session's ticket, or during sign-in a secret and a dot. Tabs that sign in at once share the secret.
 fn cookie<'r, H>(visit: &Visit<H>, request: &Request<'r>) -> &'r str {
     let pairs = request.header("cookie").unwrap_or("").split(';').filter_map(|pair| pair.trim().split_once('='));
     pairs.into_iter().find(|(name, _)| *name == cookie_name(visit)).map_or("", |(_, value)| value)
@@ -98,7 +98,7 @@ pub(super) async fn session<H: Host>(
         None if request.method == "POST" => {
             Err(pages::notice(visit, 401, "Your session has ended, and nothing was decided. Open the plan again."))
         }
-        None => Err(begin(visit, review, plan).await.unwrap_or_else(|why| failed(visit, &why))),
+        None => Err(begin(visit, review, ticket, plan).await.unwrap_or_else(|why| failed(visit, &why))),
     }
 }
 
@@ -148,8 +148,10 @@ fn endpoint<'m>(metadata: &'m Value, name: &str) -> Result<&'m str, String> {
     metadata.text(name).filter(is_safe).ok_or(format!("the issuer's metadata has no usable {name}"))
 }
 
-fn state(verifier: &str) -> String {
-    sha256(&["state\n", verifier].concat())
+/// `attempt` is a random id, a dot and the plan to return to. The result is its `state` and its PKCE verifier.
+fn derived(secret: &str, attempt: &str) -> (String, String) {
+    let hash = |purpose| sha256(&[purpose, attempt, secret].join("\n"));
+    ([attempt, ".", &hash("state")].concat(), hash("verifier"))
 }
 
 /// What both requests of the flow say. The token is asked for as one for the Pool, so that it has the claims that the Pool reads.
@@ -163,14 +165,17 @@ fn parameters<H>(visit: &Visit<H>, review: Review, more: &[(&str, &str)]) -> Str
     Serializer::new(String::new()).extend_pairs(common).extend_pairs(more).finish()
 }
 
-async fn begin<H: Host>(visit: &Visit<'_, H>, review: Review, plan: &str) -> Result<Response, String> {
+async fn begin<H: Host>(visit: &Visit<'_, H>, review: Review, cookie: &str, plan: &str) -> Result<Response, String> {
     let metadata = issuer_metadata(visit).await?;
     // An issuer without PKCE ignores the challenge, and a stolen code would then sign its thief in.
     if !metadata.get("code_challenge_methods_supported").is_some_and(|all| all.items().contains(&"S256".into())) {
         return Err("the issuer's metadata does not list S256 in code_challenge_methods_supported".into());
     }
-    let (url, verifier) = (endpoint(&metadata, "authorization_endpoint")?, visit.random_id() + &visit.random_id());
-    let (challenge, state) = (URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier)), state(&verifier));
+    let known = cookie.strip_suffix('.').filter(|secret| secret.len() == 64 && hex_only(secret) == *secret);
+    let secret = known.map_or_else(|| visit.random_id() + &visit.random_id(), str::to_owned);
+    let (state, verifier) = derived(&secret, &[&visit.random_id(), ".", hex_only(plan)].concat());
+    let (url, challenge) =
+        (endpoint(&metadata, "authorization_endpoint")?, URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier)));
     // Auth0 reads `audience` where the standard has `resource`.
     let audience = &visit.tables[visit.tables.settings.auth.audience];
     let more: [(&str, &str); _] = [
@@ -182,11 +187,11 @@ async fn begin<H: Host>(visit: &Visit<'_, H>, review: Review, plan: &str) -> Res
         ("code_challenge_method", "S256"),
     ];
     let location = [url, if url.contains('?') { "&" } else { "?" }, &parameters(visit, review, &more)].concat();
-    Ok(with_cookie(visit, redirect(location), &[&verifier, ".", plan_id(plan)].concat(), SIGN_IN_SECONDS))
+    Ok(with_cookie(visit, redirect(location), &(secret + "."), SIGN_IN_SECONDS))
 }
 
 /// Anything else could carry a redirect or a cookie's attribute.
-fn plan_id(text: &str) -> &str {
+fn hex_only(text: &str) -> &str {
     if text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) { text } else { "" }
 }
 
@@ -195,25 +200,33 @@ pub(super) async fn finish<H: Host>(
     review: Review,
     request: &Request<'_>,
 ) -> Result<Response, Response> {
-    let (verifier, plan) =
-        cookie(visit, request).split_once('.').ok_or_else(|| failed(visit, "no sign-in was begun in this browser"))?;
-    let caller = exchange(visit, review, request, verifier).await.map_err(|why| failed(visit, &why))?;
+    let query = request.url.split_once('?').map_or("", |(_, query)| query).as_bytes();
+    let given = field(query, "state").unwrap_or_default();
+    let attempt = given.rsplit_once('.').map_or("", |(attempt, _)| attempt);
+    let back = redirect([PATH, "/", hex_only(attempt.split_once('.').map_or("", |(_, plan)| plan))].concat());
+    let (state, verifier) = match cookie(visit, request) {
+        "" => return Err(failed(visit, "no sign-in was begun in this browser")),
+        cookie if let Some(secret) = cookie.strip_suffix('.') => derived(secret, attempt),
+        // Another tab has signed in since.
+        _ => return Ok(back),
+    };
+    if given != state {
+        return Err(failed(visit, "the answer is not to a request that this browser made"));
+    }
+    let caller = exchange(visit, review, query, &verifier).await.map_err(|why| failed(visit, &why))?;
     let (now, stored) = (visit.host.now(), caller.to_value().to_json());
     let expires = caller.expires.clamp(now, now + SESSION_MS);
     let ticket = tickets::issue(visit, PURPOSE, &stored, expires).await.map_err(|_| unavailable(visit))?;
-    Ok(with_cookie(visit, redirect([PATH, "/", plan_id(plan)].concat()), &ticket, (expires - now) / 1000))
+    Ok(with_cookie(visit, back, &ticket, (expires - now) / 1000))
 }
 
 async fn exchange<H: Host>(
     visit: &Visit<'_, H>,
     review: Review,
-    request: &Request<'_>,
+    query: &[u8],
     verifier: &str,
 ) -> Result<Rc<Caller>, String> {
-    let (tables, query) = (visit.tables, request.url.split_once('?').map_or("", |(_, query)| query).as_bytes());
-    if field(query, "state") != Some(state(verifier)) {
-        return Err("the answer is not to the request that this browser made".into());
-    }
+    let tables = visit.tables;
     let metadata = issuer_metadata(visit).await?;
     // RFC 9207, section 2.4.
     let is_promised = metadata.get("authorization_response_iss_parameter_supported").and_then(Value::as_bool);
