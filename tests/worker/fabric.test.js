@@ -188,6 +188,13 @@ describe("breakers and fallbacks", () => {
     assert.deepEqual(await outcomes(2, call), ["ok", "ok"]);
   });
 
+  test("one tenant's outages open a breaker to that tenant alone, until another has one too", async () => {
+    const asTenant = (tenant) => pool.read(pool.token({ ...MEMBER, tenant }), "service_http");
+    await open();
+    assertFailure(await asTenant("second"), "failed");
+    assertFailure(await asTenant("third"), "unavailable");
+  });
+
   test("one call at a time is the trial, and a call that cannot be sent is none", async () => {
     await open();
     await pool.control({ advance: 10_000 });

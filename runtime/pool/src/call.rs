@@ -65,7 +65,8 @@ pub(crate) async fn run<H: Host>(
     let result = decide_and_act(visit, client, &mut record, misshapen).await;
     let (outcome, evidence) = match &result {
         _ if record.is_stored => return result,
-        Ok(Success::Answer(evidence)) => (record.success, Some(evidence)),
+        // A plan is shown with its redacted arguments, and a short secret could be found from the hash of that.
+        Ok(Success::Answer(evidence)) => (record.success, record.plan.is_none().then_some(evidence)),
         Ok(Success::Question(_)) => ("asked", None),
         Err(ToolError { cause: Cause::Denied(..), .. }) => ("denied", None),
         Err(failure) => (failure.code(), None),
@@ -85,6 +86,7 @@ async fn decide_and_act<H: Host>(
     let (loaded, decision) = decide(visit, caller, call).await?;
     let context = visit.with_health(&loaded, call.capability(tables).into_iter().flat_map(|id| tables.runtimes_of(id)));
     record.decided = Some((loaded.clone(), context.down.clone(), decision.clone()));
+    decision.route.inspect(|choice| visit.reserve_trial(choice.version));
     let denied = || ToolError::denied(tables, &context, call, &decision, misshapen.map(str::to_owned));
     let (Some(capability), None | Some(Reason::Unavailable)) = (decision.capability, decision.reason) else {
         return Err(denied());

@@ -39,11 +39,11 @@ impl Evidence {
             let value = Value::parse(&data).map_err(|_| UNCHECKABLE)?;
             validate(tables, schema, &value).map_err(|_| Fault::Malformed("the data does not fit `output`"))?;
         }
+        let hidden: Vec<_> = tables.omitted(capability).collect();
         // Content blocks would repeat what is being kept back.
-        if !details.omit.is_empty() && content.take().is_some() && data == "null" {
+        if !hidden.is_empty() && content.take().is_some() && data == "null" {
             return Err(Fault::Malformed("`omit` needs a structured result"));
         }
-        let hidden: Vec<_> = tables.omitted(capability).collect();
         if !hidden.is_empty() {
             data = raw::without(&data, &hidden).ok_or(UNCHECKABLE)?;
         }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use poolc_engine::tables::*;
 use poolc_engine::{Context, Value};
@@ -12,6 +13,7 @@ use crate::pool::Visit;
 /// This many failures in a row open a breaker.
 const FAILURES_TO_OPEN: u32 = 5;
 const OPEN_MS: u64 = 10_000;
+const RESERVED_MS: u64 = 2_000;
 const PROBE_MS: u64 = 2_000;
 
 /// A circuit breaker for each version and kind of traffic. They are an isolate's own.
@@ -31,6 +33,12 @@ pub(crate) struct Breaker(Cell<State>);
 struct State {
     failures: u32,
     open_until: u64,
+    /// The hash of the tenant that has had all the failures, if one has. The breaker is then open to that one alone.
+    sufferer: Option<u64>,
+}
+
+fn hash(tenant: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(tenant)
 }
 
 impl Breakers {
@@ -54,19 +62,34 @@ impl Breaker {
         self.0.update(|it| State { open_until: 0, ..it });
     }
 
-    pub fn record(&self, has_failed: bool, now: u64) {
+    pub fn record(&self, has_failed: bool, tenant: &str, now: u64) {
         self.0.update(|it| match it.failures.saturating_add(1) {
             _ if !has_failed => State::default(),
-            failures => State { failures, open_until: if failures < FAILURES_TO_OPEN { 0 } else { now + OPEN_MS } },
+            failures => State {
+                failures,
+                open_until: if failures < FAILURES_TO_OPEN { 0 } else { now + OPEN_MS },
+                sufferer: Some(hash(tenant)).filter(|&own| failures == 1 || it.sufferer == Some(own)),
+            },
         });
     }
 }
 
 impl<H: Host> Visit<'_, H> {
-    pub fn is_healthy(&self, version: Id<Version>, traffic: Traffic) -> bool {
-        let open_until = self.pool.breakers.of(version, traffic).0.get().open_until;
+    /// For one tenant, or for all.
+    pub fn is_healthy(&self, version: Id<Version>, traffic: Traffic, tenant: Option<&str>) -> bool {
+        let State { open_until, sufferer, .. } = self.pool.breakers.of(version, traffic).0.get();
+        let is_spared = || sufferer.zip(tenant).is_some_and(|(sufferer, tenant)| sufferer != hash(tenant));
         self.host.is_bound(&self.tables[self.tables[version].binding])
-            && (open_until == 0 || self.host.now() >= open_until)
+            && (open_until == 0 || self.host.now() >= open_until || is_spared())
+    }
+
+    /// Keeps a trial for a call that has chosen this version, while its rate is checked and its plan is stored.
+    pub fn reserve_trial(&self, version: Id<Version>) {
+        let breaker = self.pool.breakers.of(version, Traffic::Calls);
+        let State { failures, open_until, .. } = breaker.0.get();
+        if failures >= FAILURES_TO_OPEN && self.host.now() >= open_until {
+            breaker.attempt(self.host.now() + RESERVED_MS);
+        }
     }
 
     /// The context, with those of these runtimes' versions that are unhealthy marked as down.
@@ -77,7 +100,7 @@ impl<H: Host> Visit<'_, H> {
     ) -> Cow<'c, Context<'a>> {
         let mut context = Cow::Borrowed(context);
         for version in runtimes.into_iter().flat_map(|runtime| self.tables[runtime].versions.ids()) {
-            if !self.is_healthy(version, Traffic::Calls) {
+            if !self.is_healthy(version, Traffic::Calls, Some(&context.tenant)) {
                 context.to_mut().down.insert(version.index() as u32);
             }
         }
@@ -86,7 +109,7 @@ impl<H: Host> Visit<'_, H> {
 
     fn can_serve(&self, runtime: Id<Runtime>, traffic: Traffic) -> bool {
         let mut versions = self.tables[runtime].versions.ids();
-        versions.any(|version| self.tables[version].weight > 0 && self.is_healthy(version, traffic))
+        versions.any(|version| self.tables[version].weight > 0 && self.is_healthy(version, traffic, None))
     }
 
     /// What keeps the control plane from being ready.
@@ -141,7 +164,7 @@ impl<H: Host> Visit<'_, H> {
             _ => "unavailable",
         };
         let version = |id: Id<Version>| {
-            let health = if self.is_healthy(id, Traffic::Calls) && self.is_healthy(id, Traffic::Own) {
+            let health = if self.is_healthy(id, Traffic::Calls, None) && self.is_healthy(id, Traffic::Own, None) {
                 "healthy"
             } else if self.host.is_bound(&tables[tables[id].binding]) {
                 "failing"

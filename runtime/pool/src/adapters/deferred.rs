@@ -50,7 +50,13 @@ pub(crate) async fn publish<H: Host>(
     let (binding, timeout_ms) = (&tables[tables[version].binding], tables[queue].timeout_ms);
     let attempt =
         async { visit.host.operate(binding, Operation::Send { message }, timeout_ms).await.map_err(Fault::Transport) };
-    guarded(visit, visit.pool.breakers.of(version, Traffic::Own), visit.host.now() + u64::from(timeout_ms), attempt)
-        .await
-        .map(drop)
+    guarded(
+        visit,
+        visit.pool.breakers.of(version, Traffic::Own),
+        tenant,
+        visit.host.now() + u64::from(timeout_ms),
+        attempt,
+    )
+    .await
+    .map(drop)
 }

@@ -171,13 +171,15 @@ pub(crate) async fn send<H: Host>(visit: &Visit<'_, H>, delivery: Delivery<'_>) 
         }
     };
     let traffic = if envelope.0.text("purpose") == Some("call") { Traffic::Calls } else { Traffic::Own };
-    guarded(visit, visit.pool.breakers.of(version, traffic), link.deadline, attempt).await
+    let tenant = envelope.0.text("tenant_id").unwrap_or("");
+    guarded(visit, visit.pool.breakers.of(version, traffic), tenant, link.deadline, attempt).await
 }
 
 /// Tells the version's breaker how an attempt went. Only an outage counts against it.
 async fn guarded<H: Host, T>(
     visit: &Visit<'_, H>,
     breaker: &Breaker,
+    tenant: &str,
     deadline: u64,
     attempt: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
@@ -188,7 +190,7 @@ async fn guarded<H: Host, T>(
         return result;
     }
     let has_failed = matches!(result, Err(Fault::Transport(Failure::Timeout | Failure::Broken) | Fault::Status(500..)));
-    breaker.record(has_failed, if has_failed { visit.host.now() } else { 0 });
+    breaker.record(has_failed, tenant, if has_failed { visit.host.now() } else { 0 });
     result
 }
 
@@ -196,10 +198,13 @@ async fn guarded<H: Host, T>(
 pub(crate) fn own_version<H: Host>(visit: &Visit<H>, tenant: &str, runtime: Id<Runtime>) -> Option<Id<Version>> {
     let (tables, versions) = (visit.tables, visit.tables[runtime].versions);
     if versions.len() == 1 {
-        return versions.first().filter(|&only| visit.is_healthy(only, Traffic::Own));
+        return versions.first().filter(|&only| visit.is_healthy(only, Traffic::Own, Some(tenant)));
     }
     let (mut context, _) = Context::decode(tables, Value::map([("tenant", tenant.into())]), Origin::Written);
-    context.down =
-        versions.ids().filter(|&it| !visit.is_healthy(it, Traffic::Own)).map(|it| it.index() as u32).collect();
+    context.down = versions
+        .ids()
+        .filter(|&it| !visit.is_healthy(it, Traffic::Own, Some(tenant)))
+        .map(|it| it.index() as u32)
+        .collect();
     choose_version(tables, &context, runtime)
 }

@@ -114,6 +114,7 @@ pub(super) async fn advance<H: Host>(
                 .filter(|json| json.len() <= MAX_CONTEXT_BYTES)
                 .and_then(|json| Value::parse(json).ok());
             let step = plan.step(State::Denied).noting("reason", reason).noting("detail", detail);
+            let step = step.noting("context_invalid", context.invalid.as_deref().map(str::to_owned));
             step.noting("decision", decision.to_value(tables)).noting("context", facts.map(|it| it.to_static()))
         };
         let capability = match (decision.reason, decision.capability) {
@@ -141,6 +142,7 @@ pub(super) async fn advance<H: Host>(
         if now >= plan.expires() {
             continue;
         }
+        visit.reserve_trial(choice.version);
         let mut claim = plan.step(State::Executing);
         claim.busy_ms = execute::busy_ms(tables, capability);
         note_follow_up(visit, &allowed, Some(choice), &mut claim.plan);

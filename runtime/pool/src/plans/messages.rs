@@ -31,6 +31,7 @@ pub(super) fn audit<H: Host>(visit: &Visit<H>, plan: &Plan, what: &str, occasion
         ("by", by.map_or_else(|| told("by"), Value::from)),
         ("capability", plan.term("capability").into()),
         ("context", told("context")),
+        ("context_invalid", told("context_invalid")),
         ("decision", told("decision")),
         ("correlation_id", (*visit.correlation_id).into()),
         ("event", what.into()),

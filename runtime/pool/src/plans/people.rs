@@ -25,6 +25,8 @@ pub(crate) struct Person {
     roles: Value<'static>,
     /// Only on the review page.
     pub is_operator: bool,
+    /// Scopes bound what a client may do for someone. In person, they have none and need none.
+    is_in_person: bool,
 }
 
 pub(crate) enum Refusal {
@@ -79,7 +81,13 @@ fn note(text: Option<&str>) -> Option<String> {
 
 impl Person {
     pub fn new(tables: &'static Tables, caller: &Rc<Caller>, context: &Rc<Loaded>) -> Self {
-        Self { caller: caller.clone(), context: context.clone(), roles: roles(tables, context), is_operator: false }
+        Self {
+            caller: caller.clone(),
+            context: context.clone(),
+            roles: roles(tables, context),
+            is_operator: false,
+            is_in_person: false,
+        }
     }
 
     /// For someone who has not come through the gates of a tool.
@@ -91,7 +99,7 @@ impl Person {
                 "Your account's record is incomplete or inconsistent. Ask an administrator to check it.",
             ));
         }
-        Ok(Self::new(visit.tables, caller, &context))
+        Ok(Self { is_in_person: true, ..Self::new(visit.tables, caller, &context) })
     }
 
     pub fn with_operators(self, tables: &Tables, operators: Run<u32>) -> Self {
@@ -127,6 +135,7 @@ impl Person {
     pub fn view(&self, tables: &Tables, plan: &Plan) -> View {
         let passes_the_gates = |args| {
             let call = Call::new(tables, plan.term("tool"), plan.terms.text("action"), args);
+            let call = if self.is_in_person { call.with_any_scopes() } else { call };
             resolve(tables, &self.context, &call, &mut ()).reason.is_none_or(|reason| reason == Reason::Unavailable)
         };
         let with_result =

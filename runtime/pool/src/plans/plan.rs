@@ -22,7 +22,7 @@ pub(crate) struct Plan {
     pub origin: Value<'static>,
     /// `approvals` and `why`. With no approvals, the requester confirms.
     pub demands: Value<'static>,
-    /// Any of `detail`, `by`, `route` and `evidence`; for a denial, `reason`, `decision` and `context`.
+    /// Any of `detail`, `by`, `route` and `evidence`; for a denial, `reason`, `decision`, `context` and `context_invalid`.
     pub outcome: Value<'static>,
     /// JSON text.
     pub result: Option<String>,

@@ -207,3 +207,41 @@ fn discover_describes_an_action_by_its_tool_and_refuses_a_tool_that_is_not_there
     assert_eq!(known["structuredContent"]["open"][0]["description"], "Pays.");
     assert!(unknown["structuredContent"]["note"].as_str().unwrap().contains("no such tool"));
 }
+
+#[test]
+fn of_many_writes_at_once_only_one_is_a_breakers_trial() {
+    let mut story = Story::new(&[]);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Broken));
+    (0..5).for_each(|amount| _ = story.prepare("note", amount));
+    story.world().now += 10_000;
+    story.given("BANK");
+    (5..25).for_each(|amount| story.schedule.prepare("note", amount, None));
+    story.schedule.run(100_000);
+    assert_eq!((story.given("BANK").len(), story.states().len()), (1, 6));
+}
+
+#[test]
+fn an_agents_reasoning_does_not_come_back_in_a_fallbacks_content() {
+    let data = json!({"answer": 1, "reasoning": "private"});
+    let result = json!({"content": [{"type": "text", "text": data.to_string()}], "structuredContent": data});
+    let mut story = Story::new(&[
+        ("mcp_invoke, service: bank}", "mcp_server, service: bank}\n  agent: {adapter: agent_runtime, service: agent}"),
+        HELD_READ,
+        ("mode: proposal, route: bank pay", "route: agent ask, fallback: bank pay"),
+    ]);
+    let reply = json!({"jsonrpc": "2.0", "id": 2, "result": result}).to_string();
+    story.world().quirks = [("AGENT", Quirk::Fails(Failure::Unbound)), ("BANK", answers(200, &reply))].into();
+    assert_eq!(story.prepare("pay", 5)["content"], json!([{"type": "text", "text": r#"{"answer":1}"#}]));
+}
+
+#[test]
+fn a_denial_for_an_invalid_context_records_what_was_wrong() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 5);
+    story.world().quirks.insert("BANK", Quirk::Fails(Failure::Unbound));
+    story.approve(REQUESTER, &plan);
+    story.world().quirks = [("PEOPLE", answers(200, r#"{"tier": "gold", "roles": []}"#))].into();
+    story.sweep_after(60_000);
+    let denial = story.given("AUDIT").pop().unwrap();
+    assert!(denial["context_invalid"].as_str().is_some_and(|why| why.contains("tier")), "{denial}");
+}

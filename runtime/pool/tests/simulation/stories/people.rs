@@ -222,3 +222,12 @@ fn a_list_shows_the_votes_and_waits_for_one_that_counts_again() {
     story.world().people.get_mut("first").unwrap().is_manager = true;
     assert_eq!(list(&mut story, "first")["waiting_for_you"], json!([plan["id"]]));
 }
+
+#[test]
+fn in_person_a_requester_needs_no_scope_to_see_the_result() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("note", 5);
+    let scoped = [("tiers:", "scopes: [notes]\ntiers:"), ("mode: auto,", "mode: auto, scopes: notes,")];
+    story.schedule.deploy(super::deployment(&scoped));
+    assert_eq!(story.view(&plan)["result"], json!({"done": true}));
+}

@@ -62,3 +62,12 @@ fn a_key_outlasts_a_new_default_and_a_new_name() {
         assert_eq!(story.call(REQUESTER, keyed(6))["error"], "idempotency_conflict");
     }
 }
+
+#[test]
+fn no_event_has_the_hash_of_a_reply_that_shows_a_plan() {
+    let mut story = Story::new(&[]);
+    let [plan, _] = [(); 2].map(|()| story.prepare("pay", 5));
+    story.call(REQUESTER, json!({"name": "cancel", "arguments": {"id": plan["id"]}}));
+    let calls = story.given("AUDIT").into_iter().filter(|event| event["type"] == "call");
+    assert_eq!(Vec::from_iter(calls.map(|event| event["evidence"].is_null())), [true; 3]);
+}
