@@ -1,15 +1,19 @@
+use std::fs::DirEntry;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use poolc_spec::Files;
 use poolc_spec::limits::FILE_BYTES;
 
+use crate::globs::{self, Child, Tree};
+
 /// The file system, as the compiler sees it.
 pub struct Disk;
 
-/// As in a shell: `*` stays in its folder, and passes over the hidden files that editors leave.
-pub const GLOB_OPTIONS: glob::MatchOptions =
-    glob::MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
+/// An empty path is the current folder.
+fn from_here(path: &Path) -> PathBuf {
+    Path::new(".").join(path)
+}
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
@@ -20,12 +24,23 @@ impl Files for Disk {
     }
 
     fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-        let found =
-            glob::glob_with(&whole.to_string_lossy(), GLOB_OPTIONS).map_err(|error| io::Error::other(error.msg))?;
-        found
-            .filter(|path| !path.as_ref().is_ok_and(|path| path.is_dir()))
-            .map(|path| path.map_err(io::Error::other))
-            .collect()
+        globs::expand(self, folder, pattern)
+    }
+
+    fn real_folder(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let path = from_here(path);
+        path.is_dir().then(|| path.canonicalize()).transpose()
+    }
+}
+
+impl Tree for Disk {
+    fn list(&self, folder: &Path) -> io::Result<Vec<Child>> {
+        let child = |entry: DirEntry| Ok(Child { name: entry.file_name(), is_file: entry.file_type()?.is_file() });
+        let children = from_here(folder).read_dir().and_then(|all| all.map(|entry| child(entry?)).collect());
+        children.map_err(|error| io::Error::new(error.kind(), format!("cannot list {}: {error}", folder.display())))
+    }
+
+    fn exists(&self, path: &Path) -> io::Result<bool> {
+        Ok(path.symlink_metadata().is_ok())
     }
 }

@@ -1,37 +1,52 @@
 //! The files of a git revision, as the compiler sees them: through symbolic links and into submodules, as on a disk.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
 
-use poolc_spec::{Files, normalize};
+use poolc_spec::{Files, Loader, normalize};
 use rustc_hash::FxHashMap;
 
-use crate::disk::GLOB_OPTIONS;
+use crate::disk::Disk;
+use crate::globs::{self, Child, Tree};
+use crate::project::DEFAULT_NAME;
 
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;
 
-/// Paths are the same as in the working tree.
+/// The disk, with a revision in place of the working tree. Relative paths start at the top of the repository.
+/// What is outside the repository can be searched but not read, since nothing says what it held then.
 pub struct Revision {
     /// The registry in this revision.
     pub registry: PathBuf,
-    /// The folder of the working tree's registry, and its path from the top of the repository.
-    folder: (PathBuf, PathBuf),
+    working_registry: PathBuf,
     top: Entry,
-    listings: RefCell<FxHashMap<PathBuf, Rc<[Entry]>>>,
+    listings: RefCell<FxHashMap<PathBuf, Rc<Listing>>>,
+    /// Why a submodule that was taken for empty cannot be read.
+    passed_by: Cell<Option<io::Error>>,
 }
+
+type Listing = BTreeMap<OsString, Entry>;
 
 #[derive(Clone)]
 struct Entry {
     kind: Kind,
-    /// From the top of the repository, with no link in it.
+    /// Absolute, with no link in it.
     path: PathBuf,
-    /// The working tree whose git has the object.
+    /// The working tree whose git lists it.
     repository: Rc<Path>,
     object: String,
+}
+
+/// Where a path leads.
+enum Place {
+    Inside(Entry),
+    Outside(PathBuf),
+    Nowhere,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +60,8 @@ enum Kind {
 fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
     let mut git = Command::new("git");
     // In a hook, these would make git take `folder` for the top of the hook's repository.
-    let output = git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").arg("-C").arg(folder).args(arguments).output();
+    git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+    let output = git.arg("-C").arg(folder).args(arguments).output();
     let output = output.map_err(|error| io::Error::other(format!("cannot run git: {error}")))?;
     if output.status.success() {
         Ok(output.stdout)
@@ -54,8 +70,35 @@ fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
     }
 }
 
-fn is_literal(glob: &str) -> bool {
-    !glob.contains(['*', '?', '['])
+fn path_of(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+/// The output of `ls-tree` or `ls-files` for a folder. `object_field` says which word of a line is the object.
+fn entries(listing: &[u8], object_field: usize, folder: &Path, repository: &Rc<Path>) -> Vec<Entry> {
+    let entry = |line: &[u8]| {
+        let (fields, name) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+        let fields = Vec::from_iter(str::from_utf8(fields).ok()?.split(' '));
+        let kind = match fields[0] {
+            "040000" => Kind::Folder,
+            "120000" => Kind::Link,
+            "160000" => Kind::Submodule,
+            _ => Kind::File,
+        };
+        let (path, object) = (folder.join(path_of(&name[1..])), fields.get(object_field)?.to_string());
+        Some(Entry { kind, path, repository: repository.clone(), object })
+    };
+    listing.split(|&byte| byte == 0).filter_map(entry).collect()
+}
+
+/// Leading `..` are resolved now, since the revision may not have the current folder.
+fn from_current_folder(path: &Path) -> io::Result<PathBuf> {
+    let is_dots = |step: &Component| matches!(step, Component::CurDir | Component::ParentDir);
+    let start = Path::new(".").canonicalize()?.join(PathBuf::from_iter(path.components().take_while(is_dots)));
+    Ok(normalize(&start).join(PathBuf::from_iter(path.components().skip_while(is_dots))))
 }
 
 impl Entry {
@@ -67,18 +110,8 @@ impl Entry {
         git(&self.repository, &["cat-file", "blob", &self.object])
     }
 
-    fn child(&self, line: &str, top: &Path) -> Option<Self> {
-        let (fields, name) = line.split_once('\t')?;
-        let (mode, object) = (fields.split(' ').next()?, fields.rsplit(' ').next()?.into());
-        let kind = match mode {
-            "040000" => Kind::Folder,
-            "120000" => Kind::Link,
-            "160000" => Kind::Submodule,
-            _ => Kind::File,
-        };
-        let path = self.path.join(name);
-        let repository = if kind == Kind::Submodule { top.join(&path).into() } else { self.repository.clone() };
-        Some(Self { kind, path, repository, object })
+    fn children_in(&self, repository: &Rc<Path>) -> io::Result<Vec<Self>> {
+        Ok(entries(&git(repository, &["ls-tree", "-z", "--full-tree", &self.object])?, 2, &self.path, repository))
     }
 }
 
@@ -86,92 +119,132 @@ impl Revision {
     /// `name` is a revision, or `REVISION:PATH` where the registry was elsewhere.
     pub fn find(name: &str, registry: &Path) -> io::Result<Self> {
         let folder = registry.parent().unwrap_or(Path::new(""));
-        let parse = |arguments: &[&str]| -> io::Result<String> {
-            let line = git(folder, &[&["rev-parse"], arguments].concat())?;
-            Ok(String::from_utf8_lossy(&line).trim_end_matches('\n').into())
-        };
+        let parse = |arguments: &[&str]| git(folder, &[&["rev-parse"], arguments].concat());
         let tree = |name| parse(&["--verify", "--end-of-options", &format!("{name}^{{tree}}")]);
-        let (top, prefix) = (parse(&["--show-toplevel"])?, PathBuf::from(parse(&["--show-prefix"])?));
-        let (object, registry) = match (tree(name), name.rsplit_once(':')) {
-            (Err(_), Some((name, path))) => {
-                (tree(name)?, normalize(&folder.join(PathBuf::from_iter(prefix.iter().map(|_| ".."))).join(path)))
-            }
-            (object, _) => (object?, registry.into()),
+        let top = parse(&["--show-toplevel"])?;
+        let top = path_of(top.strip_suffix(b"\n").unwrap_or(&top)).canonicalize()?;
+        let (object, old_path) = match (tree(name), name.rsplit_once(':')) {
+            (Err(_), Some((name, path))) => (tree(name)?, Some(Path::new(path))),
+            (object, _) => (object?, None),
         };
-        let top = Entry { kind: Kind::Folder, path: PathBuf::new(), repository: Path::new(&top).into(), object };
-        Ok(Self { registry, folder: (folder.into(), prefix), top, listings: RefCell::default() })
+        let object = String::from_utf8_lossy(&object).trim_end().into();
+        let top = Entry { kind: Kind::Folder, repository: top.as_path().into(), path: top, object };
+        let (working_registry, (registry, listings, passed_by)) = (registry.into(), Default::default());
+        let revision = Self { registry, working_registry, top, listings, passed_by };
+        Ok(Self { registry: revision.registry_at(old_path)?, ..revision })
     }
 
-    fn children(&self, folder: &Entry) -> io::Result<Rc<[Entry]>> {
-        if !folder.is_folder() {
-            return Ok([].into());
+    fn registry_at(&self, old_path: Option<&Path>) -> io::Result<PathBuf> {
+        let mut path = match old_path {
+            Some(path) if path.starts_with(".") || path.starts_with("..") => from_current_folder(path)?,
+            Some(path) => path.into(),
+            None => from_current_folder(&self.working_registry)?,
+        };
+        // What is wrong with the path is said when it is read.
+        match (self.place(&path), old_path, path.parent().zip(path.file_name())) {
+            (Ok(Place::Inside(entry)), ..) if entry.is_folder() => path.push(DEFAULT_NAME),
+            // `-f` may go through a link that the revision lacks.
+            (Ok(Place::Nowhere), None, Some((folder, name))) => path = folder.canonicalize()?.join(name),
+            _ => {}
         }
+        Ok(self.relative(&path).into())
+    }
+
+    fn relative<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.top.path).unwrap_or(path)
+    }
+
+    fn children(&self, folder: &Entry) -> io::Result<Rc<Listing>> {
         if let Some(known) = self.listings.borrow().get(&folder.path) {
             return Ok(known.clone());
         }
-        let listing = git(&folder.repository, &["ls-tree", "-z", "--full-tree", &folder.object]).map_err(|error| {
-            let (path, commit) = (folder.path.display(), &folder.object);
-            let unfetched = format!("the submodule `{path}` lacks the commit {commit}; check it out with its history");
-            if folder.kind == Kind::Submodule { io::Error::other(unfetched) } else { error }
-        })?;
-        let lines = String::from_utf8_lossy(&listing);
-        let children = lines.split_terminator('\0').filter_map(|line| folder.child(line, &self.top.repository));
-        Ok(self.listings.borrow_mut().entry(folder.path.clone()).or_insert(children.collect()).clone())
+        let children = match folder.kind {
+            Kind::Folder => Some(folder.children_in(&folder.repository)?),
+            Kind::Submodule => self.submodule_children(folder)?,
+            Kind::File | Kind::Link => None,
+        };
+        let Some(children) = children else { return Ok(Rc::default()) };
+        let named = children.into_iter().filter_map(|child| Some((child.path.file_name()?.into(), child)));
+        Ok(self.listings.borrow_mut().entry(folder.path.clone()).or_insert(Rc::new(named.collect())).clone())
     }
 
-    /// What a path in the working tree led to.
-    fn entry(&self, path: &Path) -> io::Result<Option<Entry>> {
-        let (folder, prefix) = &self.folder;
-        let [from, to] = [folder, path].map(|path| std::path::absolute(Path::new(".").join(path)));
-        let (from, to) = (normalize(&from?), normalize(&to?));
-        let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-        let steps = from.components().skip(shared).map(|_| "..".as_ref()).chain(to.iter().skip(shared));
-        self.follow(&normalize(&prefix.join(PathBuf::from_iter(steps))), &mut 0)
+    /// `None` if the working tree has the same commit there, and has not checked it out either.
+    fn submodule_children(&self, submodule: &Entry) -> io::Result<Option<Vec<Entry>>> {
+        let Entry { path, repository, object, .. } = submodule;
+        let children_in = |checkout: &Path| submodule.children_in(&checkout.into()).ok();
+        if let Some(children) = children_in(path) {
+            return Ok(Some(children));
+        }
+        let mut current = entries(&git(repository, &["ls-files", "-z", "--stage"])?, 1, repository, repository);
+        current.retain(|entry| entry.kind == Kind::Submodule);
+        let is_same = current.iter().any(|now| now.path == *path && now.object == *object);
+        let missing = io::Error::other(format!(
+            "no checkout has the commit {object} of the submodule `{}`; check it out with its history",
+            self.relative(path).display()
+        ));
+        if is_same && Disk.list(path).is_ok_and(|children| children.is_empty()) {
+            self.passed_by.set(Some(missing));
+            return Ok(None);
+        }
+        // It may have moved.
+        current.iter().find_map(|now| children_in(&now.path)).map(Some).ok_or(missing)
     }
 
-    fn follow(&self, from_top: &Path, links: &mut usize) -> io::Result<Option<Entry>> {
-        let mut at = Some(self.top.clone());
-        for step in from_top.components() {
-            let Some(folder) = at.filter(|_| *links <= MOST_LINKS) else { return Ok(None) };
-            at = match (step, folder.path.parent()) {
-                (Component::CurDir, _) => Some(folder),
-                (Component::ParentDir, Some(parent)) => self.follow(parent, links)?,
-                (Component::Normal(name), _) => {
-                    match self.children(&folder)?.iter().find(|child| child.path.file_name() == Some(name)) {
-                        Some(link) if link.kind == Kind::Link => {
+    fn place(&self, path: &Path) -> io::Result<Place> {
+        self.follow(&self.top.path.join(path), &mut 0)
+    }
+
+    fn follow(&self, absolute: &Path, links: &mut usize) -> io::Result<Place> {
+        let (mut at, mut steps) = (Place::Outside(PathBuf::new()), absolute.components());
+        if let Ok(inside) = absolute.strip_prefix(&self.top.path) {
+            (at, steps) = (Place::Inside(self.top.clone()), inside.components());
+        }
+        for step in steps {
+            at = match (at, step) {
+                _ if *links > MOST_LINKS => return Ok(Place::Nowhere),
+                (Place::Inside(folder), Component::Normal(name)) => match self.children(&folder)?.get(name) {
+                    Some(link) if link.kind == Kind::Link => self.follow_link(link, links)?,
+                    child => child.cloned().map_or(Place::Nowhere, Place::Inside),
+                },
+                (Place::Inside(folder), _) if folder.is_folder() => {
+                    self.follow(&normalize(&folder.path.join(step)), links)?
+                }
+                (Place::Outside(folder), _) => {
+                    let path = normalize(&folder.join(step));
+                    match path.read_link() {
+                        Ok(target) => {
                             *links += 1;
-                            self.follow(&folder.path.join(&*String::from_utf8_lossy(&link.bytes()?)), links)?
+                            self.follow(&folder.join(target), links)?
                         }
-                        other => other.cloned(),
+                        Err(_) if path == self.top.path => Place::Inside(self.top.clone()),
+                        Err(_) => Place::Outside(path),
                     }
                 }
-                _ => return Err(io::Error::other(format!("`{}` is outside the repository", from_top.display()))),
+                _ => return Ok(Place::Nowhere),
             };
         }
         Ok(at)
     }
 
-    fn expand(&self, path: PathBuf, parts: &[&str], found: &mut Vec<PathBuf>) -> io::Result<()> {
-        let Some(entry) = self.entry(&path)? else { return Ok(()) };
-        let [part, rest @ ..] = parts else {
-            found.extend((!entry.is_folder()).then_some(path));
-            return Ok(());
-        };
-        if is_literal(part) {
-            return self.expand(path.join(part), rest, found);
+    /// Today's disk speaks for a link out of the repository only if the working tree still has that link.
+    fn follow_link(&self, link: &Entry, links: &mut usize) -> io::Result<Place> {
+        *links += 1;
+        let target = path_of(&link.bytes()?);
+        match self.follow(&link.path.with_file_name("").join(&target), links)? {
+            Place::Outside(_) if link.path.read_link().ok() != Some(target) => Err(io::Error::other(format!(
+                "the link `{}` led outside the repository, and has changed since",
+                self.relative(&link.path).display()
+            ))),
+            place => Ok(place),
         }
-        let is_deep = *part == "**";
-        if is_deep && entry.is_folder() {
-            self.expand(path.clone(), rest, found)?;
-        }
-        let wanted =
-            glob::Pattern::new(if is_deep { "*" } else { part }).map_err(|error| io::Error::other(error.msg))?;
-        for name in self.children(&entry)?.iter().filter_map(|child| child.path.file_name()) {
-            if wanted.matches_with(&name.to_string_lossy(), GLOB_OPTIONS) {
-                self.expand(path.join(name), if is_deep { parts } else { rest }, found)?;
-            }
-        }
-        Ok(())
+    }
+
+    /// Whether the working tree's registry has this glob too, and so leaves out the same files.
+    fn is_still_included(&self, folder: &Path, pattern: &str) -> io::Result<bool> {
+        let (mut loader, folder) = (Loader::new(&Disk), self.real_folder(folder)?);
+        let registry = loader.registry(&self.working_registry)?;
+        let mut same = registry.iter().flat_map(|it| it.include.items()).filter(|glob| ***glob == *pattern);
+        Ok(same.any(|glob| Disk.real_folder(&loader.folder(glob.span)).is_ok_and(|now| now == folder)))
     }
 }
 
@@ -179,15 +252,49 @@ impl Files for Revision {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let hint =
             if path == normalize(&self.registry) { "; if it has moved, compare with `REVISION:OLD_PATH`" } else { "" };
-        self.entry(path)?.ok_or_else(|| io::Error::other(format!("the revision has no such file{hint}")))?.bytes()
+        let absent = || io::Error::other(format!("the revision has no such file{hint}"));
+        self.passed_by.take();
+        match self.place(path)? {
+            Place::Inside(entry) => entry.bytes(),
+            Place::Outside(path) => Err(io::Error::other(format!("`{}` is outside the repository", path.display()))),
+            Place::Nowhere => Err(self.passed_by.take().unwrap_or_else(absent)),
+        }
     }
 
     fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        let (start, mut found) = (if pattern.starts_with('/') { Path::new("/") } else { folder }, Vec::new());
-        let parts = Vec::from_iter(pattern.split('/'));
-        // An absolute pattern starts outside the repository.
-        let literal = parts.iter().take_while(|part| is_literal(part)).count();
-        self.expand(start.join(PathBuf::from_iter(&parts[..literal])), &parts[literal..], &mut found)?;
-        Ok(found)
+        self.passed_by.take();
+        let found = globs::expand(self, folder, pattern)?;
+        match self.passed_by.take() {
+            Some(missing) if !self.is_still_included(folder, pattern)? => Err(missing),
+            _ => Ok(found),
+        }
+    }
+
+    fn real_folder(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        match self.place(path)? {
+            Place::Inside(entry) => Ok(entry.is_folder().then_some(entry.path)),
+            Place::Outside(path) => Disk.real_folder(&path),
+            Place::Nowhere => Ok(None),
+        }
+    }
+}
+
+impl Tree for Revision {
+    fn list(&self, folder: &Path) -> io::Result<Vec<Child>> {
+        let child = |(name, entry): (&OsString, &Entry)| Child { name: name.clone(), is_file: entry.kind == Kind::File };
+        match self.place(folder)? {
+            Place::Inside(folder) => Ok(self.children(&folder)?.iter().map(child).collect()),
+            Place::Outside(folder) => Disk.list(&folder),
+            Place::Nowhere => Ok(Vec::new()),
+        }
+    }
+
+    fn exists(&self, path: &Path) -> io::Result<bool> {
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else { return Ok(false) };
+        match self.place(folder)? {
+            Place::Inside(folder) => Ok(self.children(&folder)?.contains_key(name)),
+            Place::Outside(folder) => Disk.exists(&folder.join(name)),
+            Place::Nowhere => Ok(false),
+        }
     }
 }

@@ -8,6 +8,7 @@ mod eval;
 mod explain;
 mod failure;
 mod git;
+mod globs;
 mod import;
 mod init;
 mod lsp;

@@ -10,6 +10,11 @@ pub trait Files {
 
     /// The files that match a glob relative to a folder.
     fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>>;
+
+    /// The absolute path, with no link in it, of the folder that this path leads to. A source without links need not say.
+    fn real_folder(&self, _path: &Path) -> io::Result<Option<PathBuf>> {
+        Ok(None)
+    }
 }
 
 /// A registry that is all in one text.
@@ -40,4 +45,27 @@ pub fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
+}
+
+/// The same, but `..` after a link is the parent of the link's target, as it is to the file system.
+pub(crate) fn simplify(files: &dyn Files, path: &Path) -> io::Result<PathBuf> {
+    let mut simple = PathBuf::new();
+    for component in path.components() {
+        let written = simple.join(component);
+        simple = normalize(&written);
+        if component == Component::ParentDir
+            && simple != written
+            && let Some(real) = files.real_folder(&written)?
+            && files.real_folder(&simple)?.as_ref() != Some(&real)
+        {
+            simple = real;
+        }
+    }
+    Ok(simple)
+}
+
+/// One path for a file, whichever links to folders it was reached by.
+pub(crate) fn identity(files: &dyn Files, path: &Path) -> PathBuf {
+    let real = || Some(files.real_folder(path.parent()?).ok()??.join(path.file_name()?));
+    real().unwrap_or_else(|| normalize(path))
 }

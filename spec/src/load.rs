@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::encoding::decode;
+use crate::files::{identity, simplify};
 use crate::limits::{FILE_BYTES, FILES};
 use crate::model::Registry;
 use crate::yaml::{self, Size, drop_repeats};
 use crate::{
-    Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, normalize, suggest,
+    Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, suggest,
 };
 
 pub struct Loader<'f> {
@@ -30,7 +31,7 @@ impl<'f> Loader<'f> {
 
     /// A file's tree, parsed once. `None` if a diagnostic says why there is none.
     pub fn document(&mut self, path: &Path) -> io::Result<Option<Node>> {
-        let path = normalize(path);
+        let path = simplify(self.files, path)?;
         if let Some(known) = self.documents.get(&path) {
             return Ok(known.clone());
         }
@@ -80,7 +81,7 @@ impl<'f> Loader<'f> {
     pub fn registry(&mut self, path: &Path) -> io::Result<Option<Registry>> {
         let Some(root) = self.document(path)? else { return Ok(None) };
         let start = Span { end: root.span().start, ..root.span() };
-        let (mut pending, mut visited) = (vec![root], FxHashSet::from_iter([normalize(path)]));
+        let (mut pending, mut visited) = (vec![root], FxHashSet::from_iter([identity(self.files, path)]));
         let (mut sections, mut complete): (Vec<(Text, Vec<Node>)>, _) = (Vec::new(), true);
         while let Some(document) = pending.pop() {
             if document.shape() != Shape::Map {
@@ -114,7 +115,7 @@ impl<'f> Loader<'f> {
                     let errors = self.diagnostics.errors();
                     let paths = self.included(key, value);
                     let unseen: Vec<_> =
-                        paths.into_iter().filter(|(path, _)| visited.insert(normalize(path))).collect();
+                        paths.into_iter().filter(|(path, _)| visited.insert(identity(self.files, path))).collect();
                     let read: Vec<_> = unseen.iter().map(|(path, glob)| self.include(path, *glob)).collect();
                     complete &=
                         read.iter().all(Option::is_some) && (errors == self.diagnostics.errors() || !read.is_empty());

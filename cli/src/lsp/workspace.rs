@@ -15,7 +15,8 @@ use poolc_spec::model::Registry;
 use poolc_spec::{Code, Files, Severity, Sources, Span, normalize};
 
 use super::positions::{path_of, position, uri_of};
-use crate::disk::{Disk, GLOB_OPTIONS};
+use crate::disk::Disk;
+use crate::globs::{self, Child, Tree};
 use crate::project::DEFAULT_NAME;
 
 pub struct Buffer {
@@ -69,20 +70,40 @@ impl Files for Workspace<'_> {
         self.buffers.get(path).map_or_else(|| Disk.read(path), |buffer| Ok(buffer.text.as_bytes().into()))
     }
 
-    /// A buffer counts before it is first saved.
     fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        let whole = normalize(&Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern));
-        let mut found = Disk.glob(folder, pattern)?;
-        let wanted = glob::Pattern::new(&whole.to_string_lossy()).map_err(|error| io::Error::other(error.msg))?;
-        let unsaved = self.buffers.keys().filter(|path| wanted.matches_path_with(path, GLOB_OPTIONS) && !path.exists());
-        found.extend(unsaved.cloned());
-        Ok(found)
+        globs::expand(self, folder, pattern)
+    }
+
+    fn real_folder(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        Ok(Disk.real_folder(path)?.or_else(|| self.unsaved_in(path).next().map(|_| normalize(path))))
+    }
+}
+
+/// A buffer counts before it is first saved, and so do its folders.
+impl Tree for Workspace<'_> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<Child>> {
+        let saved = if Disk.real_folder(folder)?.is_some() { Disk.list(folder)? } else { Vec::new() };
+        Ok(saved.into_iter().chain(self.unsaved_in(folder)).collect())
+    }
+
+    fn exists(&self, path: &Path) -> io::Result<bool> {
+        Ok(Disk.exists(path)? || self.buffers.contains_key(&normalize(path)))
     }
 }
 
 impl<'o> Workspace<'o> {
     pub fn new(named: Option<PathBuf>, options: Options<'o>) -> Self {
         Self { named: named.as_deref().map(normalize), options, ..Self::default() }
+    }
+
+    /// What the folder will have once every buffer is saved, and has not yet.
+    fn unsaved_in(&self, folder: &Path) -> impl Iterator<Item = Child> {
+        let folder = normalize(folder);
+        self.buffers.keys().filter_map(move |path| {
+            let mut steps = path.strip_prefix(&folder).ok()?.iter();
+            let name = steps.next().filter(|name| !folder.join(name).exists())?;
+            Some(Child { name: name.into(), is_file: steps.next().is_none() })
+        })
     }
 
     pub fn write(&mut self, uri: Uri, version: i32, text: String) {

@@ -50,4 +50,8 @@ impl Files for Watched {
         });
         found
     }
+
+    fn real_folder(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        Disk.real_folder(path)
+    }
 }
