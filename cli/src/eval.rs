@@ -45,7 +45,7 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
     let mut printed: FxHashMap<Decision, String> = FxHashMap::default();
     let (mut line, mut unreadable, mut is_first) = (Vec::new(), 0, true);
     for number in 1_u64.. {
-        if input.buffer().is_empty() {
+        if !input.buffer().contains(&b'\n') {
             // A program on the other end of a pipe may be waiting for the answers so far.
             out.flush()?;
         }
@@ -57,22 +57,20 @@ pub fn run(global: &Global, args: Args) -> Result<(), Failure> {
             }
             _ => {}
         }
-        let text = match std::str::from_utf8(&line) {
-            Ok(text) if number > 1 || !text.contains('\0') => text.trim_start_matches('\u{feff}').trim_ascii(),
-            _ => {
-                return Err(Failure::usage(format!(
-                    "line {number} is not UTF-8; if the file is UTF-16 or another encoding, save it as UTF-8"
-                )));
-            }
-        };
-        if text.is_empty() {
+        if is_first && (line.contains(&0) || line.starts_with(b"\xff\xfe")) {
+            // None of its lines can be read.
+            return Err(Failure::usage("the input looks like UTF-16; save it as UTF-8"));
+        }
+        let text = str::from_utf8(&line).map(|text| text.trim_start_matches('\u{feff}').trim_ascii());
+        if text == Ok("") {
             continue;
         }
-        if std::mem::take(&mut is_first) && text.starts_with('[') && Value::parse(text).is_err_and(|it| it.is_eof()) {
+        let opens_array = |text: &str| text.starts_with('[') && Value::parse(text).is_err_and(|it| it.is_eof());
+        if std::mem::take(&mut is_first) && text.is_ok_and(opens_array) {
             // None of the lines of an array is a call.
             return Err(Failure::usage(format!("line {number}: {ARRAY}")));
         }
-        match decide(&project, text) {
+        match text.map_err(|_| "not UTF-8; save the file as UTF-8".into()).and_then(|text| decide(&project, text)) {
             Ok(decision) => {
                 let render = |decision: &Decision| {
                     format!("{}\n", printable(&json::object(json::decision(&project.compiled.tables, decision))))
