@@ -28,7 +28,7 @@ pub struct Declared {
     pub names: Vec<Text>,
     pub used: Vec<bool>,
     ids: FxHashMap<Rc<str>, u32>,
-    /// The section could not be read, so a name that is not found may well be in it.
+    /// Some of the section could not be read, so a name that is not found may well be in it.
     unreadable: bool,
 }
 

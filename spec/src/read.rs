@@ -22,6 +22,11 @@ pub trait FromYaml: Sized {
         Self::from_yaml(node, key, diagnostics)
     }
 
+    /// Whether a part of it could not be read, and is left out.
+    fn is_partial(&self) -> bool {
+        false
+    }
+
     /// The JSON Schema of what `from_yaml` takes.
     fn json_schema() -> Json;
 }
@@ -31,6 +36,7 @@ pub trait FromYaml: Sized {
 pub struct Field<T> {
     pub(crate) value: Option<T>,
     pub(crate) written: bool,
+    pub(crate) partial: bool,
     /// The key; where it is absent, the key of the record.
     pub key: Span,
 }
@@ -49,7 +55,10 @@ pub struct OneOf<W, const OFFERED_FROM: usize>(pub W);
 
 /// One bare item is a list of one.
 #[derive(Clone, Debug)]
-pub struct List<T>(Vec<T>);
+pub struct List<T> {
+    items: Vec<T>,
+    partial: bool,
+}
 
 /// A map by name, in the order written.
 #[derive(Clone, Debug)]
@@ -76,12 +85,13 @@ impl<T> Field<T> {
         self.written
     }
 
+    /// Some or all of what was written could not be read, so what seems to be missing from it may not be.
     pub fn is_broken(&self) -> bool {
-        self.written && self.value.is_none()
+        self.partial || self.written && self.value.is_none()
     }
 
     pub(crate) fn of(value: Option<T>, key: Span) -> Self {
-        Self { written: value.is_some(), value, key }
+        Self { written: value.is_some(), partial: false, value, key }
     }
 }
 
@@ -126,7 +136,7 @@ impl Field<Text> {
 
 impl<T> Default for List<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { items: Vec::new(), partial: false }
     }
 }
 
@@ -134,7 +144,7 @@ impl<T> Deref for List<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        &self.0
+        &self.items
     }
 }
 
@@ -290,7 +300,12 @@ impl<T: FromYaml> FromYaml for List<T> {
             T::under("", item, first_key.unwrap_or(key), diagnostics)
         };
         let items: Vec<T> = node.one_or_many().iter().filter_map(read).collect();
-        (!items.is_empty() || node.one_or_many().is_empty()).then_some(Self(items))
+        let partial = items.len() < node.one_or_many().len();
+        (!items.is_empty() || !partial).then_some(Self { items, partial })
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial
     }
 
     fn json_schema() -> Json {

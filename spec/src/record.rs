@@ -104,7 +104,8 @@ impl<'n> Fields<'n> {
         diagnostics: &mut Diagnostics,
     ) -> Field<T> {
         if let Some((written, node)) = self.slots.next().flatten() {
-            return Field { value: T::under(key, node, written.span, diagnostics), written: true, key: written.span };
+            let value = T::under(key, node, written.span, diagnostics);
+ return Field { partial: value.as_ref().is_some_and(T::is_partial), value, written: true, key: written.span };
         }
         let replaced = self.has_direct_key && matches!(key, "to" | "route" | "service" | "queue" | "workflow");
         if required && !replaced {
@@ -114,7 +115,7 @@ impl<'n> Fields<'n> {
                 format!("add `{key}`.{doc}"),
             ));
         }
-        Field { value: None, written: required || replaced, key: self.owner }
+        Field { value: None, partial: false, written: required || replaced, key: self.owner }
     }
 }
 

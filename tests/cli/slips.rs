@@ -1,6 +1,7 @@
 //! Slips that read well: each is one finding, whose help mends it.
 
 use crate::diagnostics::{beside_base, findings, underlined};
+use crate::support::{Folder, read};
 
 /// A fragment, and its finding's code, underlined text and a part of its help. With no code, it has no finding.
 type Case<'a> = (&'a str, &'a str, &'a str, &'a str);
@@ -231,4 +232,35 @@ governance: {shut: {match: approve, mode: forbidden@}}";
         around,
         &[("", "undecidable-plan", "plans", "review"), (", when: user == 'x'", "elicitation-only", "plans", "")],
     );
+}
+
+#[test]
+fn what_cannot_be_read_is_not_reported_again_where_it_is_used() {
+    let shop = read("examples/shop.yaml");
+    let value_of = |key: &str| {
+        let (indent, rest) = (key.len() - key.trim_start().len(), shop.split_once(&format!("\n{key}:")).unwrap().1);
+        let ends = |&(at, _): &(usize, &str)| !rest[at + 1..].starts_with(&" ".repeat(indent + 1));
+        format!("\n{key}:{}", &rest[..rest.match_indices('\n').find(ends).unwrap().0])
+    };
+    let mut wrong = Vec::new();
+    for (key, value) in [
+        ("    actions", "[crm.deal.update, billing.refund]"),
+        ("    actions", "billing.refund"),
+        ("    actions", "{}"),
+        ("scopes", "[crm:read, {crm:write: [crm:read]}, billing:write, plans]"),
+        ("connectors", "[hubspot, salesforce, {stripe: }]"),
+        ("tiers", "[free, starter, {pro: }, enterprise]"),
+        ("roles", "[viewer, member, manager, {admin: }]"),
+        ("domains", "[sales, {finance: }]"),
+        ("entity_types", "[account, {deal: }]"),
+        ("    tags", "[other, {money: }]"),
+        ("    tags", "{money: }"),
+    ] {
+        let broken = shop.replacen(&value_of(key), &format!("\n{key}: {value}"), 1);
+        let found = findings(&Folder::with_registry(broken));
+        if found.len() != 1 || found[0]["code"] != "invalid-value" {
+            wrong.push(format!("{key}: {value} {:?}", Vec::from_iter(found.iter().map(|it| &it["message"]))));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -21,19 +21,21 @@ pub struct Index {
     terms: FxHashMap<(&'static str, String), Vec<usize>>,
     /// Some capability or tool has an error, so a term that selects nothing may be innocent.
     is_partial: bool,
+    has_unreadable_tags: bool,
 }
 
 impl Index {
     pub fn new(unit: &Unit, lowered: &[Lowered]) -> Self {
         let (ordinary, (by_name, terms)) = (FixedBitSet::with_capacity(lowered.len()), Default::default());
-        let mut index =
-            Self { ordinary, by_name, terms, is_partial: lowered.iter().any(|capability| !capability.is_sound) };
+        let is_partial = lowered.iter().any(|capability| !capability.is_sound);
+        let mut index = Self { ordinary, by_name, terms, is_partial, has_unreadable_tags: false };
         for (at, entry) in unit.registry.capabilities.items().iter().enumerate() {
             if entry.value.as_ref().is_some_and(|written| written.builtin.is_written()) {
                 continue;
             }
             index.ordinary.insert(at);
             index.by_name.push((entry.name.to_string(), at));
+            index.has_unreadable_tags |= entry.value.as_ref().is_none_or(|written| written.tags.is_broken());
             let tags = entry.value.iter().flat_map(|written| written.tags.items()).map(|tag| ("tag", &**tag));
             let runtimes = unit.out[unit.out.capabilities[at].routes]
                 .iter()
@@ -101,7 +103,10 @@ impl Index {
         if !selected.is_empty() {
             return Some(selected);
         }
-        let may_be_innocent = self.is_partial && matches!(kind, Some("effect" | "runtime"));
+        let may_be_innocent = match kind {
+            Some("tag") => self.has_unreadable_tags,
+            _ => kind.is_some() && self.is_partial,
+        };
         if !may_be_innocent && !unit.registry.capabilities.is_broken() && !unit.loader.diagnostics.is_full() {
             let term = kind.map_or(name.to_string(), |kind| format!("{kind} {name}"));
             let help = self.hint(unit, kind, name.text);

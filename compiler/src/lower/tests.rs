@@ -71,8 +71,12 @@ impl Unit<'_, '_> {
         let reaches = |gate: Reason| expected_reason(test).is_none_or(|reason| reason > gate);
         let name = test.tool.get().filter(|_| reaches(Reason::UnknownTool))?;
         let tool = id::<Tool>(self.lookup(Section::Tools, name)?);
-        let actions =
-            self.registry.tools.items()[tool.index()].value.as_ref()?.actions.items().iter().map(|entry| &*entry.name);
+        let written = self.registry.tools.items()[tool.index()].value.as_ref()?;
+        let actions = written.actions.items().iter().map(|entry| &*entry.name);
+        if actions.len() == 0 && (written.actions.is_written() || written.capability.is_absent()) {
+            // The tool has an error of its own.
+            return None;
+        }
         match test.action.get() {
             _ if !reaches(Reason::UnknownAction) || test.action.is_broken() => return None,
             Some(action) if !actions.clone().any(|known| known == &**action) => {

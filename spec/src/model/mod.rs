@@ -185,23 +185,31 @@ impl Registry {
 
 /// Each scope with those that it implies.
 #[derive(Clone, Debug)]
-pub struct Scopes(Named<Names>);
+pub struct Scopes {
+    entries: Named<Names>,
+    partial: bool,
+}
 
 impl std::ops::Deref for Scopes {
     type Target = [Entry<Names>];
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.entries
     }
 }
 
 impl FromYaml for Scopes {
     fn from_yaml(node: &Node, key: Span, diagnostics: &mut Diagnostics) -> Option<Self> {
         if let Node::Map(..) = node {
-            return Named::from_yaml(node, key, diagnostics).map(Self);
+            return Named::from_yaml(node, key, diagnostics).map(|entries| Self { entries, partial: false });
         }
         let names = Names::from_yaml(node, key, diagnostics)?;
-        Some(Self(names.iter().map(|name| Entry { name: name.clone(), value: Some(Names::default()) }).collect()))
+        let entries = names.iter().map(|name| Entry { name: name.clone(), value: Some(Names::default()) }).collect();
+        Some(Self { entries, partial: names.is_partial() })
+    }
+
+    fn is_partial(&self) -> bool {
+        self.partial
     }
 
     fn json_schema() -> Json {
