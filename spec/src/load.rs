@@ -77,7 +77,7 @@ impl<'f> Loader<'f> {
         self.sources.of(span).path.parent().unwrap_or(Path::new("")).to_owned()
     }
 
-    /// `None` if some file could not be parsed: checking the rest would only report its names as missing.
+    /// `None` if some file could not be found, parsed or merged: checking the rest would only report its names as missing.
     pub fn registry(&mut self, path: &Path) -> io::Result<Option<Registry>> {
         let Some(root) = self.document(path)? else { return Ok(None) };
         let start = Span { end: root.span().start, ..root.span() };
@@ -112,18 +112,16 @@ impl<'f> Loader<'f> {
                     None => sections.push((Text { text: name.into(), ..key.clone() }, vec![value.clone()])),
                 }
                 if name == "include" {
-                    let errors = self.diagnostics.errors();
-                    let paths = self.included(key, value);
+                    let (paths, is_all) = self.included(key, value);
                     let unseen: Vec<_> =
                         paths.into_iter().filter(|(path, _)| visited.insert(identity(self.files, path))).collect();
                     let read: Vec<_> = unseen.iter().map(|(path, glob)| self.include(path, *glob)).collect();
-                    complete &=
-                        read.iter().all(Option::is_some) && (errors == self.diagnostics.errors() || !read.is_empty());
+                    complete &= is_all && read.iter().all(Option::is_some);
                     pending.extend(read.into_iter().rev().flatten());
                 }
             }
         }
-        let merged: Vec<_> = sections.into_iter().map(|(key, parts)| (key.clone(), self.merge(&key, parts))).collect();
+        let merged: Vec<_> = sections.into_iter().map(|(key, parts)| (key.clone(), self.merge(&key, parts, &mut complete))).collect();
         let root = Node::Map(start, merged.into());
         if complete {
             return Ok(Registry::from_yaml(&root, start, &mut self.diagnostics));
@@ -137,26 +135,27 @@ impl<'f> Loader<'f> {
         Ok(None)
     }
 
-    fn included(&mut self, key: &Text, globs: &Node) -> Vec<(PathBuf, Span)> {
-        let mut paths = Vec::new();
-        for glob in List::<Text>::from_yaml(globs, key.span, &mut self.diagnostics).unwrap_or_default().iter() {
-            let help = "correct the path or glob, which is relative to the folder of this file, or remove it";
-            match self.files.glob(&self.folder(glob.span), glob) {
+    /// The files that the globs match, and whether every glob gave some.
+    fn included(&mut self, key: &Text, globs: &Node) -> (Vec<(PathBuf, Span)>, bool) {
+        let Some(globs) = List::<Text>::from_yaml(globs, key.span, &mut self.diagnostics) else {
+            return (Vec::new(), false);
+        };
+        let (mut paths, mut is_all) = (Vec::new(), !globs.is_partial());
+        for glob in globs.iter() {
+            let message = match self.files.glob(&self.folder(glob.span), glob) {
                 Ok(mut found) if !found.is_empty() => {
                     found.sort();
                     paths.extend(found.into_iter().map(|path| (path, glob.span)));
+                    continue;
                 }
-                Ok(_) => {
-                    self.diagnostics.push(Code::MissingFile.at(glob.span, format!("no file matches `{glob}`"), help))
-                }
-                Err(error) => self.diagnostics.push(Code::MissingFile.at(
-                    glob.span,
-                    format!("cannot include `{glob}`: {error}"),
-                    help,
-                )),
-            }
+                Ok(_) => format!("no file matches `{glob}`"),
+                Err(error) => format!("cannot include `{glob}`: {error}"),
+            };
+            let help = "correct the path or glob, which is relative to the folder of this file, or remove it";
+            self.diagnostics.push(Code::MissingFile.at(glob.span, message, help));
+            is_all = false;
         }
-        paths
+        (paths, is_all)
     }
 
     fn include(&mut self, path: &Path, glob: Span) -> Option<Node> {
@@ -167,8 +166,8 @@ impl<'f> Loader<'f> {
         })
     }
 
-    /// One section from its parts in several files.
-    fn merge(&mut self, key: &Text, mut parts: Vec<Node>) -> Node {
+    /// One section from its parts in several files. If one has to be left out, the registry is not `complete`.
+    fn merge(&mut self, key: &Text, mut parts: Vec<Node>, complete: &mut bool) -> Node {
         if parts.iter().any(|part| !part.is_null()) {
             parts.retain(|part| !part.is_null());
         }
@@ -192,6 +191,7 @@ impl<'f> Loader<'f> {
                             entries.extend(names.map(|name| (name.clone(), Node::List(name.span, [].into()))));
                         }
                         other => {
+*complete = false;
                             let message = format!("`{key}` is a map in another file, and {} here", other.describe());
                             self.diagnostics.push(Code::InvalidValue.at(
                                 other.span(),
