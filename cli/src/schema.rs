@@ -12,5 +12,5 @@ use crate::failure::Failure;
 pub struct Args {}
 
 pub fn run(Args {}: Args) -> Result<(), Failure> {
-    Ok(writeln!(io::stdout(), "{:#}", Registry::file_schema())?)
+    Ok(writeln!(io::stdout(), "{:#}", Registry::full_schema())?)
 }

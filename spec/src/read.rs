@@ -309,8 +309,13 @@ impl<T: FromYaml> FromYaml for List<T> {
     }
 
     fn json_schema() -> Json {
-        json!({"anyOf": [{"type": ["array", "null"], "items": T::json_schema()}, T::json_schema()]})
+        one_or_many(T::json_schema())
     }
+}
+
+/// The JSON Schema of a [`List`] of such items.
+pub(crate) fn one_or_many(item: Json) -> Json {
+    json!({"anyOf": [{"type": ["array", "null"], "items": item}, item]})
 }
 
 impl<T: FromYaml> FromYaml for Named<T> {

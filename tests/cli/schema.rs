@@ -45,9 +45,29 @@ fn what_check_refuses_for_its_shape_does_not_fit() {
         ("timeout: 2s", "timeout: soon", "/runtimes/search/timeout"),
         ("quorum: 2", "quorum: two", "/governance/huge-refunds/approvers/quorum"),
         ("    match: crm.*\n", "", "/governance/deep-discounts"),
+        ("    tenant: acme", "    tennant: acme", "/contexts/pro-member"),
+        ("contexts:", "contexts:\n  listed: [pro]", "/contexts/listed"),
+        ("context: pro-member", "context: [pro-member]", "/tests"),
+        ("with: {tier:", "with: {teir:", "/tests"),
+        ("{decision: approval,", "{decison: approval,", "/tests"),
+        ("reason: tier_too_low", "reason: too_low", "/tests"),
     ] {
         let broken = shop.replacen(right, wrong, 1);
         assert_eq!(departures(&broken), [place]);
         assert_eq!(Folder::with_registry(broken).run(&["check"]).code, 1);
     }
+}
+
+#[test]
+fn the_rarer_forms_of_a_context_and_an_expectation_fit() {
+    let more = "  nobody:
+  foreign: {undeclared: ignore, colour: red}
+tests:
+  - {name: a, tool: get_order, context: null, with: null, expect: null}
+  - {name: b, tool: get_order, context: {user: 7}, expect: {reason: null, capability: null, route: null, rules: null}}
+  - {name: c, tool: get_order, expect: {approvals: [], route: {runtime: orders, version: null, fallback: false}}}
+";
+    let registry = read("examples/minimal.yaml") + more;
+    assert_eq!(departures()(&registry), [""; 0]);
+    assert_eq!(Folder::with_registry(registry).run(&["check"]).code, 0);
 }

@@ -1,7 +1,8 @@
 //! Policy tests: a misspelt name in one could make it pass for the wrong reason.
 
+use poolc_engine::Value;
 use poolc_engine::tables::*;
-use poolc_engine::{Value, words};
+pub use poolc_spec::model::Expectation;
 use poolc_spec::{Choice, Code, FromYaml, Node, Shape, Span, Text, closest, model, suggest};
 
 use super::contexts::NamedContext;
@@ -18,10 +19,6 @@ pub struct TestCase {
     pub context: Value<'static>,
     /// Keys of a decision, with lists in the order in which a decision has them.
     pub expect: Value<'static>,
-}
-
-words! {
-    Expectation { Decision = "decision", Reason = "reason", Capability = "capability", Rules = "rules", Approvals = "approvals", Route = "route" }
 }
 
 pub(super) fn expected_reason(test: &model::Test) -> Option<Reason> {

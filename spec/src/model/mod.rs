@@ -2,10 +2,11 @@
 
 mod capability;
 mod pool;
+mod schema;
 
 pub use capability::*;
 pub use pool::*;
-use poolc_engine::{Adapter, Mode};
+use poolc_engine::{Adapter, Mode, words};
 use serde_json::{Value as Json, json};
 
 use crate::record::records;
@@ -160,6 +161,10 @@ records! {
     }
 }
 
+words! {
+    Expectation { Decision = "decision", Reason = "reason", Capability = "capability", Rules = "rules", Approvals = "approvals", Route = "route" }
+}
+
 impl Registry {
     /// The section that a top-level key is, or is a slip for.
     pub(crate) fn meant(key: &str, is_written: impl Fn(&str) -> bool) -> Option<&'static str> {
@@ -170,16 +175,6 @@ impl Registry {
             .copied()
             .find(|known| *known == key)
             .or_else(|| closest_key(key, Self::KEYS.iter().copied(), is_written))
-    }
-
-    /// The JSON Schema of one file. Any section may be in an included file, so none is required.
-    pub fn file_schema() -> Json {
-        let mut schema = Self::json_schema();
-        schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-        schema["title"] = "poolc registry".into();
-        schema["required"] = json!([]);
-        schema["patternProperties"] = json!({"^x-": {}});
-        schema
     }
 }
 
