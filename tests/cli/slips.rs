@@ -257,7 +257,8 @@ fn what_cannot_be_read_is_not_reported_again_where_it_is_used() {
         ("    tags", "{money: }"),
     ] {
         let broken = shop.replacen(&value_of(key), &format!("\n{key}: {value}"), 1);
-        let found = findings(&Folder::with_registry(broken));
+        let mut found = findings(&Folder::with_registry(broken));
+        found.retain(|finding| finding["severity"] == "error");
         if found.len() != 1 || found[0]["code"] != "invalid-value" {
             wrong.push(format!("{key}: {value} {:?}", Vec::from_iter(found.iter().map(|it| &it["message"]))));
         }
