@@ -281,7 +281,8 @@ impl Files for Revision {
 
 impl Tree for Revision {
     fn list(&self, folder: &Path) -> io::Result<Vec<Child>> {
-        let child = |(name, entry): (&OsString, &Entry)| Child { name: name.clone(), is_file: entry.kind == Kind::File };
+        let child =
+            |(name, entry): (&OsString, &Entry)| Child { name: name.clone(), is_file: entry.kind == Kind::File };
         match self.place(folder)? {
             Place::Inside(folder) => Ok(self.children(&folder)?.iter().map(child).collect()),
             Place::Outside(folder) => Disk.list(&folder),

@@ -10,9 +10,7 @@ use crate::files::{identity, simplify};
 use crate::limits::{FILE_BYTES, FILES};
 use crate::model::Registry;
 use crate::yaml::{self, Size, drop_repeats};
-use crate::{
-    Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, suggest,
-};
+use crate::{Code, Diagnostic, Diagnostics, Files, FromYaml, List, Node, Shape, Sources, Span, Text, suggest};
 
 pub struct Loader<'f> {
     files: &'f dyn Files,
@@ -121,7 +119,8 @@ impl<'f> Loader<'f> {
                 }
             }
         }
-        let merged: Vec<_> = sections.into_iter().map(|(key, parts)| (key.clone(), self.merge(&key, parts, &mut complete))).collect();
+        let merged: Vec<_> =
+            sections.into_iter().map(|(key, parts)| (key.clone(), self.merge(&key, parts, &mut complete))).collect();
         let root = Node::Map(start, merged.into());
         if complete {
             return Ok(Registry::from_yaml(&root, start, &mut self.diagnostics));
@@ -191,7 +190,7 @@ impl<'f> Loader<'f> {
                             entries.extend(names.map(|name| (name.clone(), Node::List(name.span, [].into()))));
                         }
                         other => {
-*complete = false;
+                            *complete = false;
                             let message = format!("`{key}` is a map in another file, and {} here", other.describe());
                             self.diagnostics.push(Code::InvalidValue.at(
                                 other.span(),

@@ -105,7 +105,12 @@ impl<'n> Fields<'n> {
     ) -> Field<T> {
         if let Some((written, node)) = self.slots.next().flatten() {
             let value = T::under(key, node, written.span, diagnostics);
- return Field { partial: value.as_ref().is_some_and(T::is_partial), value, written: true, key: written.span };
+            return Field {
+                partial: value.as_ref().is_some_and(T::is_partial),
+                value,
+                written: true,
+                key: written.span,
+            };
         }
         let replaced = self.has_direct_key && matches!(key, "to" | "route" | "service" | "queue" | "workflow");
         if required && !replaced {

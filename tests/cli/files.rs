@@ -131,10 +131,15 @@ fn a_pipe_gets_no_colour_and_no_control_characters() {
 fn what_cannot_be_included_or_merged_is_the_only_finding() {
     let minimal = read("examples/minimal.yaml");
     let (head, tail) = minimal.split_once("capabilities:").unwrap();
-    for include in ["[empty.yaml, absent/*.yaml]", "[empty.yaml, '[']", "[empty.yaml, {a: b}]", "[list.yaml, rest.yaml]"] {
+    for include in
+        ["[empty.yaml, absent/*.yaml]", "[empty.yaml, '[']", "[empty.yaml, {a: b}]", "[list.yaml, rest.yaml]"]
+    {
         let folder = Folder::with_registry(format!("include: {include}\nscopes: {{read: []}}\n{head}"));
         folder.write("empty.yaml", "roles: []").write("list.yaml", "scopes: [{write: [read]}]");
-        folder.write("rest.yaml", format!("capabilities:{}", tail.replace("    input:", "    scopes: write\n    input:")));
+        folder.write(
+            "rest.yaml",
+            format!("capabilities:{}", tail.replace("    input:", "    scopes: write\n    input:")),
+        );
         let output = folder.run(&["check"]);
         assert!(output.stdout.ends_with("\n1 error\n"), "{}", output.stdout);
     }
