@@ -74,6 +74,10 @@ impl Files for Replaced<'_> {
     fn glob(&self, folder: &Path, pattern: &str) -> io::Result<Vec<PathBuf>> {
         self.files.glob(folder, pattern)
     }
+
+    fn real_folder(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        self.files.real_folder(path)
+    }
 }
 
 impl Symbol {
