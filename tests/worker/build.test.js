@@ -24,9 +24,9 @@ await poolc(["build", "--out", out]);
 const built = contentsOf(out);
 const wasm = readFileSync(join(out, "worker/pool.wasm"));
 
-test("the reference Worker's wasm is at most 250 KB gzipped", (t) => {
-  const size = gzipSync(wasm).length;
-  t.diagnostic(`${wasm.length} bytes, ${size} gzipped`);
+test("the reference Worker is at most 250 KB gzipped", (t) => {
+  const size = gzipSync(wasm).length + gzipSync(readFileSync(join(out, "worker/shim.js"))).length;
+  t.diagnostic(`${size} bytes gzipped`);
   assert.ok(size <= 250_000, `${size} bytes`);
 });
 

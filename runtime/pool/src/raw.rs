@@ -1,20 +1,20 @@
 //! JSON that is taken apart one level at a time, so that what is passed on stays as it was written.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::fmt;
 
-use poolc_engine::{MAX_DEPTH, paths_below};
+use poolc_engine::{MAX_DEPTH, Value, paths_below};
 use serde_core::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::http::quote;
 
 /// An object's members, each as JSON text.
-pub(crate) struct Members<'a>(BTreeMap<String, &'a RawValue>);
+pub(crate) struct Members<'a>(Value<'a>);
 
 impl<'a> Members<'a> {
     pub fn get(&self, key: &str) -> Option<&'a str> {
-        self.0.get(key).map(|value| value.get())
+        if let Value::Text(Cow::Borrowed(json)) = self.0.get(key)? { Some(json) } else { None }
     }
 }
 
@@ -61,11 +61,11 @@ impl<'de> Visitor<'de> for Level<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Self, A::Error> {
-        let mut members = BTreeMap::new();
-        while let Some((key, value)) = input.next_entry()? {
-            members.insert(key, value);
+        let mut members = Vec::new();
+        while let Some((key, value)) = input.next_entry::<String, &RawValue>()? {
+            members.push((key, value.get().into()));
         }
-        Ok(Self::Object(Members(members)))
+        Ok(Self::Object(Members(Value::map(members))))
     }
 }
 
@@ -88,12 +88,12 @@ fn write_without(json: &str, paths: &[&str], depth: u32, out: &mut String) -> Op
         }
         Some(b'{') if !paths.is_empty() => {
             out.push('{');
-            for (key, value) in members(json)?.0 {
+            for (key, value) in members(json)?.0.entries() {
                 // `None` where some path ends at this key.
-                let below: Option<Vec<&str>> = paths.iter().flat_map(|path| paths_below(path, &key)).collect();
+                let below: Option<Vec<&str>> = paths.iter().flat_map(|path| paths_below(path, key)).collect();
                 let Some(below) = below else { continue };
-                out.extend([&quote(&key), ":"]);
-                write_without(value.get(), &below, depth.checked_sub(1)?, out)?;
+                out.extend([&quote(key), ":"]);
+                write_without(value.as_str()?, &below, depth.checked_sub(1)?, out)?;
                 out.push(',');
             }
             '}'

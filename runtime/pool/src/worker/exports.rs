@@ -1,7 +1,6 @@
 //! The functions that the shim calls. A panic is a trap, so no borrow here is held while a task runs.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::fmt::Write;
 use std::rc::Rc;
 
@@ -19,7 +18,8 @@ pub type Output = *const [usize; 2];
 struct Instance {
     /// With the names of the bindings, sorted.
     pool: Cell<Option<(&'static Pool, &'static [&'static str])>>,
-    tasks: RefCell<HashMap<u32, Task>>,
+    /// Those that wait, by id. They are too few to be worth a hash table's code.
+    tasks: RefCell<Vec<(u32, Task)>>,
     input: Cell<Vec<u8>>,
     /// The last output, and the bodies that it points to.
     output: Cell<(String, Vec<Posted>)>,
@@ -79,8 +79,7 @@ pub unsafe fn resume(id: u32, operation: u32, status: i32, len: usize) -> Output
     INSTANCE.with(|instance| {
         let body = unsafe { instance.take_input(len) };
         // Out of the table while it runs: if it panics, the table stays whole and the task is gone.
-        let task = instance.tasks.borrow_mut().remove(&id);
-        let Some(task) = task else { return instance.publish("[]".into(), Vec::new()) };
+        let Some(task) = instance.take_task(id) else { return instance.publish("[]".into(), Vec::new()) };
         task.deliver(operation, Outcome { status, body });
         instance.run(id, task)
     })
@@ -88,7 +87,7 @@ pub unsafe fn resume(id: u32, operation: u32, status: i32, len: usize) -> Output
 
 /// Frees a task that will not be resumed.
 pub fn abandon(id: u32) {
-    drop(INSTANCE.with(|instance| instance.tasks.borrow_mut().remove(&id)));
+    drop(INSTANCE.with(|instance| instance.take_task(id)));
 }
 
 fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
@@ -105,6 +104,12 @@ fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
 }
 
 impl Instance {
+    fn take_task(&self, id: u32) -> Option<Task> {
+        let mut tasks = self.tasks.borrow_mut();
+        let at = tasks.iter().position(|task| task.0 == id)?;
+        Some(tasks.swap_remove(at).1)
+    }
+
     unsafe fn take_input(&self, len: usize) -> Vec<u8> {
         let mut buffer = self.input.take();
         assert!(len <= buffer.capacity());
@@ -117,7 +122,7 @@ impl Instance {
     fn run(&self, id: u32, task: Task) -> Output {
         let (posted, waiting) = task.run();
         if let Some(task) = waiting {
-            self.tasks.borrow_mut().insert(id, task);
+            self.tasks.borrow_mut().push((id, task));
         }
         let mut list = String::from("[");
         for (at, Posted { operation, head, body }) in posted.iter().enumerate() {
