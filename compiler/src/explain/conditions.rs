@@ -188,8 +188,7 @@ impl Explainer<'_> {
                 format!("unless the {} {} is {state}", catalog.noun(), spell::need(tables, catalog, need)),
             ))
         });
-        let holding = run.decision.rules.iter().map(|&rule| tables[rule].mode).fold(capability.mode, Mode::max);
-        let by_route = (Outcome::from(holding) < run.decision.outcome)
+        let by_route = (run.decision.mode(tables).map(Outcome::from) < Some(run.decision.outcome))
             .then(|| (Outcome::Denied, "unless a rule makes it wait, since no version is available".into()));
         let mut possible: Vec<_> = by_rule
             .chain(by_gate)

@@ -24,6 +24,11 @@ pub struct Choice {
 }
 
 impl Decision {
+    /// The strictest of the capability's mode and the rules that held, whatever gate 13 then made of the call.
+    pub fn mode(&self, tables: &Tables) -> Option<Mode> {
+        Some(self.rules.iter().map(|&rule| tables[rule].mode).fold(tables[self.capability?].mode, Mode::max))
+    }
+
     /// Every requirement that must be met, sorted and without repeats. Empty unless the outcome is `approval`.
     pub fn approvals(&self, tables: &Tables) -> Vec<Id<Requirement>> {
         let Some(capability) = self.capability.filter(|_| self.outcome == Outcome::Approval) else { return Vec::new() };

@@ -96,8 +96,7 @@ async fn decide_and_act<H: Host>(
     let admitted =
         if decision.reason.is_some() { Err(denied()) } else { check_rate(visit, &context, capability).await };
     if let Err(refusal) = admitted {
-        let mode = decision.rules.iter().map(|&rule| tables[rule].mode).fold(tables[capability].mode, Mode::max);
-        if mode == Mode::Read || tables[capability].builtin.is_some() {
+        if decision.mode(tables) == Some(Mode::Read) || tables[capability].builtin.is_some() {
             return Err(refusal);
         }
         return plans::repeat_or(visit, &allowed, idempotency, record, refusal).await.map(Success::Answer);
