@@ -40,11 +40,11 @@ impl Evidence {
             validate(tables, schema, &value).map_err(|_| Fault::Malformed("the data does not fit `output`"))?;
         }
         let hidden: Vec<_> = tables.omitted(capability).collect();
-        // Content blocks would repeat what is being kept back.
-        if !hidden.is_empty() && content.take().is_some() && data == "null" {
-            return Err(Fault::Malformed("`omit` needs a structured result"));
-        }
         if !hidden.is_empty() {
+            // Content blocks would repeat what is being kept back.
+            if content.take().is_some() && data == "null" {
+                return Err(Fault::Malformed("`omit` needs a structured result"));
+            }
             data = raw::without(&data, &hidden).ok_or(UNCHECKABLE)?;
         }
         let hashed =

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use poolc_engine::{Tables, Value};
 
 use super::shim_host::ShimHost;
-use super::task::{Outcome, Port, Posted, Task};
+use super::task::{Outcome, Port, Posted, Task, take};
 use crate::http::Request;
 use crate::{Entry, Pool};
 
@@ -79,7 +79,7 @@ pub unsafe fn resume(id: u32, operation: u32, status: i32, len: usize) -> Output
     INSTANCE.with(|instance| {
         let body = unsafe { instance.take_input(len) };
         // Out of the table while it runs: if it panics, the table stays whole and the task is gone.
-        let Some(task) = instance.take_task(id) else { return instance.publish("[]".into(), Vec::new()) };
+        let Some(task) = take(&instance.tasks, id) else { return instance.publish("[]".into(), Vec::new()) };
         task.deliver(operation, Outcome { status, body });
         instance.run(id, task)
     })
@@ -87,7 +87,7 @@ pub unsafe fn resume(id: u32, operation: u32, status: i32, len: usize) -> Output
 
 /// Frees a task that will not be resumed.
 pub fn abandon(id: u32) {
-    drop(INSTANCE.with(|instance| instance.take_task(id)));
+    drop(INSTANCE.with(|instance| take(&instance.tasks, id)));
 }
 
 fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
@@ -104,12 +104,6 @@ fn read_entry(head: &[u8]) -> Option<Entry<'_>> {
 }
 
 impl Instance {
-    fn take_task(&self, id: u32) -> Option<Task> {
-        let mut tasks = self.tasks.borrow_mut();
-        let at = tasks.iter().position(|task| task.0 == id)?;
-        Some(tasks.swap_remove(at).1)
-    }
-
     unsafe fn take_input(&self, len: usize) -> Vec<u8> {
         let mut buffer = self.input.take();
         assert!(len <= buffer.capacity());

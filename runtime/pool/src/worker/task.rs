@@ -27,6 +27,13 @@ enum Slot {
     Done(Outcome),
 }
 
+/// Removes the entry with this id from a short list.
+pub fn take<T>(entries: &RefCell<Vec<(u32, T)>>, id: u32) -> Option<T> {
+    let mut entries = entries.borrow_mut();
+    let at = entries.iter().position(|entry| entry.0 == id)?;
+    Some(entries.swap_remove(at).1)
+}
+
 /// One task's line to the outside. No other task can reach it.
 #[derive(Default)]
 pub struct Port {
@@ -44,7 +51,7 @@ impl Port {
         let operation = self.last_operation.get() + 1;
         self.last_operation.set(operation);
         self.posted.borrow_mut().push(Posted { operation, head, body });
-        poll_fn(|context| match self.take(operation) {
+        poll_fn(|context| match take(&self.slots, operation) {
             Some(Slot::Done(outcome)) => Poll::Ready(outcome),
             _ => {
                 self.slots.borrow_mut().push((operation, Slot::Waiting(context.waker().clone())));
@@ -52,12 +59,6 @@ impl Port {
             }
         })
         .await
-    }
-
-    fn take(&self, operation: u32) -> Option<Slot> {
-        let mut slots = self.slots.borrow_mut();
-        let at = slots.iter().position(|slot| slot.0 == operation)?;
-        Some(slots.swap_remove(at).1)
     }
 }
 
@@ -82,7 +83,7 @@ impl Task {
 
     /// Wakes the very future that waits: a combinator over many polls only those that were woken.
     pub fn deliver(&self, operation: u32, outcome: Outcome) {
-        if let Some(Slot::Waiting(waker)) = self.port.take(operation) {
+        if let Some(Slot::Waiting(waker)) = take(&self.port.slots, operation) {
             self.port.slots.borrow_mut().push((operation, Slot::Done(outcome)));
             waker.wake();
         }
