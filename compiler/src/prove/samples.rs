@@ -23,8 +23,6 @@ pub struct Sampler<'t> {
     /// The literals and patterns of the conditions, which opaque ones are likely to turn on.
     pub hints: Vec<Value<'static>>,
     pub patterns: Vec<(&'t Tables, Id<Pattern>)>,
-    /// The other side's patterns, which a string may have to miss.
-    pub rivals: Vec<(&'t Tables, Id<Pattern>)>,
     /// This witness's values so far, since a test may look for one of them in another.
     pub echoes: Vec<Value<'static>>,
     pub made: usize,
@@ -36,6 +34,8 @@ pub struct Form<'f> {
     pub suffix: &'f str,
     pub filler: char,
     pub lengths: Range<u32>,
+    /// The other side's patterns, which it may have to miss.
+    pub rivals: Vec<(&'f Tables, Id<Pattern>)>,
 }
 
 pub fn patterns_of<'t>(tables: &'t Tables, view: &View) -> Vec<(&'t Tables, Id<Pattern>)> {
@@ -190,7 +190,13 @@ impl<'t> Sampler<'t> {
         let (prefix, suffix) = self.pick(&[("", ""), (&hint, ""), ("", &hint), (&hint, &other)]).unwrap_or_default();
         self.text(
             view,
-            Form { prefix, suffix, filler, lengths: lengths.start.max(1).min(lengths.end - 1)..lengths.end },
+            Form {
+                prefix,
+                suffix,
+                filler,
+                lengths: lengths.start.max(1).min(lengths.end - 1)..lengths.end,
+                rivals: Vec::new(),
+            },
         )
     }
 
@@ -201,8 +207,8 @@ impl<'t> Sampler<'t> {
             patterns.extend(self.pick(&self.patterns.clone()));
         }
         let wanted = patterns.len();
-        if !self.rivals.is_empty() && self.sometimes() {
-            let rivals = Vec::from_iter(self.rivals.iter().copied().filter(|rival| !is_among(*rival, &patterns)));
+        if !form.rivals.is_empty() && self.sometimes() {
+            let rivals = Vec::from_iter(form.rivals.iter().copied().filter(|rival| !is_among(*rival, &patterns)));
             patterns.extend(self.pick(&rivals));
         }
         let affixes = (form.prefix.chars().count() + form.suffix.chars().count()) as u32;

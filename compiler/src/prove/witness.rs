@@ -89,7 +89,6 @@ impl<'t> Model<'t> {
             is_wild: false,
             hints: Vec::new(),
             patterns: Vec::new(),
-            rivals: Vec::new(),
             echoes: Vec::new(),
             made: 0,
         };
@@ -370,9 +369,9 @@ impl<'t> Maker<'_, 't> {
             Class::Text { sample, split, lengths } => {
                 let (prefix, mut rest) = (&sample[..*split], sample[*split..].chars());
                 let (filler, view) = (rest.next()?, self.linked_view(var, view));
-                self.sampler.rivals = if self.sampler.is_wild { self.rival_patterns(var) } else { Vec::new() };
+                let rivals = if self.sampler.is_wild { self.rival_patterns(var) } else { Vec::new() };
                 self.sampler
-                    .text(&view, Form { prefix, suffix: rest.as_str(), filler, lengths: lengths.clone() })
+                    .text(&view, Form { prefix, suffix: rest.as_str(), filler, lengths: lengths.clone(), rivals })
                     .into()
             }
             Class::List(lengths) => {
