@@ -2,6 +2,7 @@
 
 use poolc_engine::tables::*;
 use poolc_spec::Code;
+use rustc_hash::FxHashSet;
 
 use crate::unit::Unit;
 
@@ -35,11 +36,11 @@ impl Unit<'_, '_> {
             (is_used(Catalog::EntityTypes), registry.entity_types.key, "an entity type".into(), None, is_shut),
             (is_used(Catalog::Connectors), registry.connectors.key, "a connector".into(), None, is_shut),
         ];
+        let defaulted = tables[tables.settings.attributes].iter().filter(|it| it.default.is_some()).map(|it| it.name);
+        let claimed = tables[attribute_claims].iter().map(|&(name, _)| name);
+        let supplied: FxHashSet<&str> = defaulted.chain(claimed).map(|name| &tables[name]).collect();
         facts.extend(registry.attributes.items().iter().map(|entry| {
-            let is_it = |name: Str| tables[name] == *entry.name;
-            let has_default =
-                tables[tables.settings.attributes].iter().any(|it| is_it(it.name) && it.default.is_some());
-            let is_lacking = !has_default && !tables[attribute_claims].iter().any(|&(name, _)| is_it(name));
+            let is_lacking = !supplied.contains(&*entry.name);
             (is_lacking, entry.name.span, format!("the attribute `{}`", entry.name), Some(&*entry.name), is_denied)
         }));
         for (_, place, fact, key, effect) in facts.into_iter().filter(|fact| fact.0) {
