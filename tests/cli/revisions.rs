@@ -210,12 +210,12 @@ fn a_path_in_a_revision_means_what_it_does_to_git_and_may_be_a_folder() {
 
 #[test]
 fn the_parent_of_a_linked_folder_is_that_of_its_target() {
-    let (folder, rules) = (Folder::new(), "deep/shared/rules.yaml");
-    let shop = read("examples/shop.yaml").replace("region: {", "region: {$ref: ../shared/region.json, ");
+    let (folder, rules) = (Folder::new(), "deep/common/rules.yaml");
+    let shop = read("examples/shop.yaml").replace("region: {", "region: {$ref: ../common/region.json, ");
     let (head, tail) = shop.split_once("governance:").unwrap();
     assert!(head.contains("region.json"));
-    folder.write("deep/real/registry.yaml", format!("include: ../shared/*.yaml\n{head}"));
-    folder.write(rules, format!("governance:{tail}")).write("deep/shared/region.json", "{}");
+    folder.write("deep/real/registry.yaml", format!("include: ../common/*.yaml\n{head}"));
+    folder.write(rules, format!("governance:{tail}")).write("deep/common/region.json", "{}");
     symlink("deep/real", folder.0.path().join("pool")).unwrap();
     commit(folder.0.path());
     assert_that_a_looser_rule_is_found(&folder, rules);
