@@ -285,13 +285,33 @@ fn classes_of_an_input() {
     proof_edge(200_000 - 11, one_of_texts);
 }
 
+/// A `type` takes a step for every four classes, so a hundred take 1% of the steps.
+fn taking_steps(percent: usize) -> Value {
+    json!({"allOf": ([vec![one_of_texts(1570)], vec![json!({"type": "string"}); 100 * percent]].concat())})
+}
+
 #[test]
 fn steps_of_a_proof() {
-    // A `type` takes a step for every four classes, so a hundred take 1% of the steps.
-    proof_edge(
-        99,
-        |hundreds| json!({"allOf": ([vec![one_of_texts(1570)], vec![json!({"type": "string"}); 100 * hundreds]].concat())}),
-    );
+    proof_edge(99, taking_steps);
+}
+
+#[test]
+fn steps_of_a_proof_after_one_that_ran_out() {
+    let input = json!({"type": "object", "required": ["a"], "properties": {"a": taking_steps(100)}});
+    let earlier =
+        format!("capabilities:\n  b: {{effect: read, route: orders POST /b, allow: too-complex, input: {input}}}\n");
+    let more = rule("b", "args.a == '1'") + "\ninvariants: {open: never auto for c when args.a != null}";
+    settles(49, "too many cases", |percent| {
+        let text = registry(&taking_steps(percent).to_string(), &more).replace("capabilities:\n", &earlier);
+        text.replace("tools:\n", "tools:\n  s: {description: Another., capability: b}\n")
+    });
+}
+
+#[test]
+fn name_of_the_pools_own_worker() {
+    settles(63, "at most 63", |length| {
+        registry("{}", &format!("environments: {{live: {{worker: {}}}}}", "w".repeat(length)))
+    });
 }
 
 #[test]
