@@ -137,3 +137,15 @@ fn a_sweep_that_cannot_note_a_delivery_is_not_complete() {
     story.world().quirks.insert("DB", Quirk::Fails(Failure::Broken));
     assert_eq!(story.finish(request).body, r#"{"complete":false}"#);
 }
+
+#[test]
+fn a_denied_plan_is_kept_for_30_days_too() {
+    let mut story = Story::new(&[]);
+    let plan = story.prepare("pay", 500);
+    story.world().people.get_mut(REQUESTER).unwrap().is_pro = false;
+    story.approve("first", &plan);
+    story.sweep_after(30 * 24 * HOUR - 1);
+    assert_eq!(story.states(), ["denied"]);
+    story.sweep_after(1);
+    assert_eq!(story.states(), [""; 0]);
+}
